@@ -1,0 +1,1 @@
+"""Decoders: prompts in, token ids and their probabilities out."""

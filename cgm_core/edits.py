@@ -1,0 +1,81 @@
+"""A rewrite as edits to the user's own string, so that all else in it survives."""
+
+from collections.abc import Callable, Iterable, Sequence
+from difflib import SequenceMatcher
+
+from cgm_core.words import Word, is_mark, plain_words, split_words
+from schemas import Edit
+from schemas.records import UtteranceType
+
+
+def find_edits(
+    text: str, candidate: str, is_visible: Callable[[str], bool] = lambda word: True
+) -> tuple[Edit, ...]:
+    """The edits that give `text` the words of `candidate`.
+
+    Case, spacing and punctuation alone make no edit. Words that the model could not see
+    (`is_visible`) are never removed, since it could not have written them back.
+    """
+    old = [word for word in split_words(text) if is_visible(text[word.start : word.end])]
+    new = split_words(candidate)
+    matcher = SequenceMatcher(None, [w.key for w in old], [w.key for w in new], autojunk=False)
+    changes = [
+        (old[i:j], new[k:m], old[i - 1].end if i else None)
+        for tag, i, j, k, m in matcher.get_opcodes()
+        if tag != "equal"
+    ]
+    if all(is_mark(word.key) for removed, added, _ in changes for word in removed + added):
+        return ()
+
+    edits = []
+    for removed, added, after in changes:
+        if removed:
+            edits.append(_replacement(text, removed, candidate, added))
+        else:
+            edits.append(_insertion(text, after, candidate, added))
+    return tuple(edits)
+
+
+def apply_edits(text: str, edits: Iterable[Edit]) -> str:
+    pieces, position = [], 0
+    for edit in edits:
+        pieces += [text[position : edit.start], edit.insert]
+        position = edit.end
+    return "".join(pieces) + text[position:]
+
+
+def utterance_type(text: str, edits: Sequence[Edit]) -> UtteranceType:
+    """A word replaced is anaphora, words only added are ellipsis, and no change is others."""
+    if any(plain_words(text[edit.start : edit.end]) for edit in edits):
+        return "anaphora"
+    return "ellipsis" if edits else "others"
+
+
+def _insertion(text: str, after: int | None, candidate: str, added: list[Word]) -> Edit:
+    position = len(text) - len(text.lstrip()) if after is None else after
+    return Edit(position, position, _spaced(text, position, position, candidate, added))
+
+
+def _replacement(text: str, removed: list[Word], candidate: str, added: list[Word]) -> Edit:
+    start, end = removed[0].start, removed[-1].end
+    between = (text[a.end : b.start] for a, b in zip(removed, removed[1:], strict=False))
+    unseen = "".join(f" {gap.strip()} " for gap in between if gap.strip())
+    if added:
+        return Edit(start, end, _spaced(text, start, end, candidate, added) + unseen)
+
+    before, after = text[start - 1 : start], text[end : end + 1]
+    if before.isalnum() and after.isalnum():
+        return Edit(start, end, unseen or " ")
+    if before.isspace() and not after.isalnum():
+        start -= 1
+    elif not before and after.isspace():
+        end += 1
+    return Edit(start, end, unseen)
+
+
+def _spaced(text: str, start: int, end: int, candidate: str, added: list[Word]) -> str:
+    """The added words, with the candidate's spaces around them where `text` has none."""
+    first, last = added[0].start, added[-1].end
+    lead = candidate[first - 1 : first].isspace() and text[start - 1 : start].strip()
+    trail = candidate[last : last + 1].isspace() and text[end : end + 1].strip()
+    return (" " if lead else "") + candidate[first:last] + (" " if trail else "")

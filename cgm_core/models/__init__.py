@@ -1,0 +1,1 @@
+"""Models: the prompt, the copy heads, CGM, the gate, and their checkpoints."""

@@ -1,0 +1,66 @@
+"""Pretrained weights: found by name, and held to the hash that a checkpoint was trained on."""
+
+import hashlib
+from pathlib import Path
+from typing import Any
+
+from huggingface_hub import snapshot_download
+
+from schemas.checkpoint import Backbone
+from schemas.errors import CheckpointError
+
+_MODEL_FILES = ["*.json", "*.safetensors", "*.txt", "*.model"]
+
+
+def first_line(error: BaseException) -> str:
+    return str(error).strip().partition("\n")[0] or type(error).__name__
+
+
+def fetch(name: str, *, subfolders: bool = False) -> Path:
+    """The folder that `name` stands for: itself, or the local copy of a hub repository."""
+    if Path(name).expanduser().is_dir():
+        return Path(name).expanduser()
+    try:
+        ignored = None if subfolders else "*/*"
+        return Path(snapshot_download(name, allow_patterns=_MODEL_FILES, ignore_patterns=ignored))
+    except (OSError, ValueError) as error:
+        raise CheckpointError(
+            f"model {name} is not a folder, and the hub did not give it: {first_line(error)}"
+        ) from error
+
+
+def weight_hash(folder: Path) -> str:
+    files = sorted(folder.glob("*.safetensors"))
+    if not files:
+        raise CheckpointError(f"{folder} holds no safetensors weights")
+    digest = hashlib.sha256()
+    for path in files:
+        with path.open("rb") as file:
+            hashlib.file_digest(file, lambda: digest)
+    return digest.hexdigest()
+
+
+def describe(name: str) -> Backbone:
+    """A local folder is named by its absolute path until a checkpoint bundles it."""
+    folder = fetch(name)
+    is_local = folder == Path(name).expanduser()
+    return Backbone(name=str(folder.resolve()) if is_local else name, sha256=weight_hash(folder))
+
+
+def load_backbone(backbone: Backbone, auto_class: Any) -> tuple[Any, Any]:
+    """The model, in fp32, and its tokenizer."""
+    from transformers import AutoTokenizer
+    from transformers.utils import logging
+
+    folder = fetch(backbone.name)
+    if weight_hash(folder) != backbone.sha256:
+        raise CheckpointError(
+            f"the weights of {backbone.name} are not those that this checkpoint was trained on"
+        )
+    logging.disable_progress_bar()
+    try:
+        options = {"trust_remote_code": False, "local_files_only": True}
+        model = auto_class.from_pretrained(folder, dtype="float32", use_safetensors=True, **options)
+        return model, AutoTokenizer.from_pretrained(folder, **options)
+    except (OSError, ValueError) as error:
+        raise CheckpointError(f"{backbone.name} cannot be loaded: {first_line(error)}") from error

@@ -1,0 +1,86 @@
+"""What each part is trained on: samples drawn in a recipe's mix, augmented, and encoded."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import cycle, islice
+from random import Random
+
+from cgm_core.faithfulness import is_faithful
+from cgm_core.models.gate import Verdict
+from cgm_core.models.prompt import Prompt, Prompter
+from cgm_core.training.augmentation import Augmenter
+from cgm_core.training.samples import Sample
+from cgm_core.words import plain_words
+from schemas import Example
+from schemas.checkpoint import CheckpointConfig
+from schemas.recipe import Augmentation
+
+GeneratorLesson = tuple[Prompt, tuple[int, ...]]
+GateLesson = tuple[Example, Verdict]
+
+# Logs repeat "thank you, goodbye" hundreds of times, and it is learnt after a few.
+MOST_REPEATS_OF_A_COMPLETE_TURN = 12
+
+
+@dataclass(frozen=True)
+class Mix:
+    """Groups of samples, each with the number of passes to make over it."""
+
+    groups: Sequence[tuple[Sequence[Sample], float]]
+    augmentation: Augmentation
+    seed: int
+
+
+class Teacher:
+    """Turns samples into lessons, just as `Rewriter` will present them to the models."""
+
+    def __init__(self, config: CheckpointConfig, prompter: Prompter) -> None:
+        self._config, self._prompter = config, prompter
+
+    def for_generator(self, mix: Mix) -> list[GeneratorLesson]:
+        lessons = []
+        for sample in self._draw(mix, self._suits_generator):
+            prompt = self._prompter.build(self._seen(sample))
+            target = self._prompter.target(sample.reference)
+            fits = self._prompter.fits(prompt) and len(target) <= prompt.max_output
+            if fits and self._suits_generator(sample):
+                lessons.append((prompt, target))
+        return lessons
+
+    def for_gate(self, mix: Mix) -> list[GateLesson]:
+        return [
+            (self._seen(sample), Verdict(float(sample.same_domain), float(sample.needs_rewrite)))
+            for sample in self._draw(mix, lambda sample: bool(sample.history))
+        ]
+
+    def _suits_generator(self, sample: Sample) -> bool:
+        """Under the faithfulness rule, a reference that breaks it would teach invention."""
+        if not self._config.faithfulness.enforce:
+            return True
+        return bool(sample.history) and is_faithful(self._seen(sample), sample.reference)
+
+    def _seen(self, sample: Sample) -> Example:
+        shape = self._config.generator
+        history = sample.raw_history if shape.history == "raw" else sample.history
+        return self._prompter.fit(Example(history[-shape.window :], sample.text))
+
+    def _draw(self, mix: Mix, suits: Callable[[Sample], bool]) -> Iterator[Sample]:
+        random = Random(mix.seed)
+        groups = [(samples, passes) for samples, passes in mix.groups if passes]
+        pool = [sample for samples, _ in groups for sample in samples]
+        augment = Augmenter(mix.augmentation, pool, random)
+        for samples, passes in groups:
+            usable = _without_repeats([s for s in random.sample(samples, len(samples)) if suits(s)])
+            yield from map(augment, islice(cycle(usable), round(passes * len(usable))))
+
+
+def _without_repeats(samples: list[Sample]) -> list[Sample]:
+    seen: Counter[tuple[str, ...]] = Counter()
+    kept = []
+    for sample in samples:
+        words = tuple(plain_words(sample.text))
+        seen[words] += 1
+        if seen[words] <= MOST_REPEATS_OF_A_COMPLETE_TURN or sample.needs_rewrite:
+            kept.append(sample)
+    return kept

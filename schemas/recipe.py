@@ -1,0 +1,65 @@
+"""How a checkpoint is trained: the contents of a recipe's TOML file."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from schemas.checkpoint import Faithfulness, GeneratorShape
+from schemas.settings import Settings
+
+Share = Annotated[float, Field(ge=0, le=1)]
+
+
+class Source(Settings):
+    """Training logs, and how often each part sees one of their turns in an epoch."""
+
+    input: str
+    generator_passes: float = Field(1.0, ge=0)
+    gate_passes: float = Field(1.0, ge=0)
+    dev_share: Share = 0.0
+    self_made: bool = Field(False, description="the logs have no references: make examples")
+
+
+class Augmentation(Settings):
+    """The chance of each change to an example."""
+
+    reference_as_text: Share = 0.0
+    switched_history: Share = 0.0
+    earlier_topic: Share = 0.0
+    raw_history: Share = 0.0
+    wrong_history: Share = 0.0
+    short_window: Share = 0.0
+    swapped_entities: Share = 0.0
+    casual: Share = 0.0
+
+
+class Schedule(Settings):
+    learning_rate: float | None = Field(None, gt=0, description="1e-3 for LoRA, else 5e-5")
+    batch_size: int = Field(8, ge=1)
+    epochs: float = Field(2.0, gt=0)
+    max_steps: int | None = Field(None, ge=1)
+    checks: int = Field(6, ge=1, description="how often the dev loss is measured")
+    patience: int = Field(3, ge=1, description="stop after this many checks without a gain")
+
+
+class GeneratorRecipe(GeneratorShape, Schedule):
+    backbone: str = "HuggingFaceTB/SmolLM2-135M"
+    augmentation: Augmentation = Augmentation()
+
+
+class GateRecipe(Schedule):
+    enabled: bool = True
+    backbone: str = "sentence-transformers/all-MiniLM-L6-v2"
+    lora_rank: int = Field(32, ge=0)
+    batch_size: int = Field(16, ge=1)
+    augmentation: Augmentation = Augmentation(reference_as_text=0.1, switched_history=0.15)
+
+
+class Recipe(Settings):
+    sources: tuple[Source, ...] = ()
+    dev: tuple[str, ...] = ()
+    start_from: str | None = Field(None, description="a checkpoint to go on from, or 'default'")
+    seed: int = 0
+    generator: GeneratorRecipe = GeneratorRecipe()
+    gate: GateRecipe = GateRecipe()
+    faithfulness: Faithfulness = Faithfulness()

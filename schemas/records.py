@@ -1,0 +1,69 @@
+"""What is read, what a model sees, and what is written."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+Role = Literal["user", "assistant", "system", "tool"]
+Status = Literal["rewritten", "unchanged", "abstained", "skipped", "failed"]
+UtteranceType = Literal["anaphora", "ellipsis", "others"]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Turn:
+    """One message of a dialogue. `reference`, `utterance_type` and `domain` are labels."""
+
+    dialogue_id: str
+    turn_index: int
+    role: Role = "user"
+    text: str
+    timestamp: datetime | None = None
+    reference: str | None = None
+    utterance_type: str | None = None
+    domain: str | None = None
+    source_file: str | None = None
+    source_line: int | None = None
+    extra: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Example:
+    """A turn's text and the utterances before it, oldest first: all that a model may see."""
+
+    history: tuple[str, ...]
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Edit:
+    """Replace `text[start:end]` with `insert`, which was copied from turn `source_turn`."""
+
+    start: int
+    end: int
+    insert: str
+    source_turn: int | None = None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Rewrite(Turn):
+    """A turn and what became of it. `rewrite` is `text` itself unless the status is `rewritten`."""
+
+    rewrite: str
+    status: Status
+    reason: str | None = None
+    candidate: str | None = None
+    confidence: float | None = None
+    same_domain: bool | None = None
+    history: tuple[str, ...] = ()
+    edits: tuple[Edit, ...] = ()
+    predicted_type: UtteranceType | None = None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Rejected:
+    """A record that could not be read. `raw` is backslash-escaped, so any bytes fit."""
+
+    source_file: str
+    source_line: int
+    reason: str
+    raw: str
