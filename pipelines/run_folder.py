@@ -1,0 +1,138 @@
+"""A run's output folder: where everything is, and whether a run may go on in it."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from pipelines import storage
+from schemas import Rejected, Rewrite, Turn, arrow
+from schemas.errors import InputError
+from schemas.versions import OUTPUT_FORMAT
+
+RUN = "run.json"
+INGEST = "ingest.json"
+STATISTICS = "statistics.json"
+MANIFEST = "manifest.json"
+TURNS, REWRITES, REJECTED = "turns", "rewrites", "rejected"
+
+_PART = re.compile(r"part-\d+-\d+\.parquet")
+_UNFINISHED = re.compile(r"_(.+)\.[0-9a-f]{32}")
+_SUMMARY = (STATISTICS, "metrics.parquet", "metrics.json", "report.html")
+
+
+def part_name(group: int, number: int) -> str:
+    return f"part-{group:05d}-{number:05d}.parquet"
+
+
+@dataclass(frozen=True)
+class RunFolder:
+    """A part has the same name in `turns` and in `rewrites`."""
+
+    root: str
+
+    def path(self, *names: str) -> str:
+        return storage.join(self.root, *names)
+
+    def has(self, *names: str) -> bool:
+        return storage.exists(self.path(*names))
+
+    def parts(self, table: str) -> list[str]:
+        """The finished files of TURNS, REWRITES or REJECTED."""
+        return [name for name in storage.list_files(self.path(table)) if _PART.fullmatch(name)]
+
+    def read_turns(self, part: str) -> list[Turn]:
+        return arrow.table_to_turns(storage.read_parquet(self.path(TURNS, part)))
+
+    def read_rewrites(self, part: str) -> list[Rewrite]:
+        return arrow.table_to_rewrites(storage.read_parquet(self.path(REWRITES, part)))
+
+    def read_rejected(self, part: str) -> list[Rejected]:
+        return arrow.table_to_rejected(storage.read_parquet(self.path(REJECTED, part)))
+
+    def read_run(self) -> dict[str, Any]:
+        """`run.json`: `format_version`, `command`, `settings`, `model` and `inputs`."""
+        if not self.has(RUN):
+            raise InputError(f"{self.root} is not the output of a run: it has no {RUN}")
+        run = storage.read_json(self.path(RUN))
+        version = run.get("format_version") if isinstance(run, dict) else None
+        if version != OUTPUT_FORMAT:
+            raise InputError(
+                f"{self.path(RUN)} has output format {version}, "
+                f"and this version reads format {OUTPUT_FORMAT}"
+            )
+        return dict(run)
+
+    def read_manifest(self) -> dict[str, Any]:
+        """`manifest.json`, which only a finished run has."""
+        self.read_run()
+        if not self.has(MANIFEST):
+            raise InputError(f"the run in {self.root} is unfinished: repeat its command to resume")
+        return dict(storage.read_json(self.path(MANIFEST)))
+
+    def begin(self, run: dict[str, Any], *, overwrite: bool = False) -> None:
+        """Start `run` here, or make sure that it is the run that was started here before."""
+        own = self._own_files()
+        if {file["path"] for file in run["inputs"]} & {self.path(name) for name in own}:
+            raise InputError(f"the input is part of the run in {self.root}: give another --output")
+        if overwrite:
+            self._clear(own)
+        elif any(not _is_unfinished(name) for name in own):
+            self._check_same(run)
+            return
+        storage.write_json(self.path(RUN), run)
+
+    def finish(self, manifest: dict[str, Any]) -> None:
+        storage.delete([self.path(name) for name in self._own_files() if _is_unfinished(name)])
+        storage.write_json(self.path(MANIFEST), manifest)
+
+    def _check_same(self, run: dict[str, Any]) -> None:
+        remedy = "give another --output, or --overwrite to replace it"
+        try:
+            earlier = self.read_run()
+        except InputError as error:
+            raise InputError(f"{error}, yet it holds output; {remedy}") from error
+        if difference := next(_differences(earlier, run), None):
+            raise InputError(f"{self.root} holds a run with {difference}; {remedy}")
+
+    def _own_files(self) -> list[str]:
+        own = []
+        for name in storage.list_files(self.root):
+            table, _, file = name.rpartition("/")
+            finished = match[1] if (match := _UNFINISHED.fullmatch(file)) else file
+            if not table and finished in (RUN, INGEST, MANIFEST, *_SUMMARY):
+                own.append(name)
+            elif table in (TURNS, REWRITES, REJECTED):
+                if _PART.fullmatch(finished):
+                    own.append(name)
+                elif file.endswith(".parquet"):
+                    raise InputError(
+                        f"{self.path(name)} is not a run's file, and would be mixed with the "
+                        "output: move it, or give another --output"
+                    )
+        return own
+
+    def _clear(self, own: list[str]) -> None:
+        """In an order that leaves a run that can be resumed, if this is cut short."""
+        rest = [name for name in own if name not in (MANIFEST, INGEST, RUN)]
+        for names in [MANIFEST], [INGEST], rest, [RUN]:
+            storage.delete([self.path(name) for name in set(names).intersection(own)])
+
+
+def _is_unfinished(name: str) -> bool:
+    return name.rpartition("/")[2].startswith("_")
+
+
+def _differences(earlier: dict[str, Any], run: dict[str, Any]) -> Iterator[str]:
+    if earlier.get("command") != run["command"]:
+        yield f"another command ({earlier.get('command')})"
+    for name, value in run["settings"].items():
+        if (was := earlier["settings"].get(name)) != value:
+            yield f"other settings ({name} was {was}, and is now {value})"
+    if run["model"] and earlier["model"]["fingerprint"] != run["model"]["fingerprint"]:
+        yield f"another model ({earlier['model']['name']}, as it was then)"
+    before, now = ({file["path"]: file for file in each["inputs"]} for each in (earlier, run))
+    for path in sorted(before.keys() | now.keys()):
+        if before.get(path) != now.get(path):
+            change = "is new" if path not in before else "has changed" if path in now else "is gone"
+            yield f"other inputs ({path} {change})"
