@@ -1,0 +1,31 @@
+"""Bounds on one record and one dialogue, well above real use."""
+
+MAX_RECORD_BYTES = 16 * 2**20
+MAX_NESTING = 64
+MAX_DIALOGUE_TURNS = 100_000
+
+TOO_LARGE = f"the record is over the limit of {MAX_RECORD_BYTES // 2**20} MiB"
+TOO_DEEP = f"the record is nested deeper than the limit of {MAX_NESTING} levels"
+TOO_MANY_TURNS = f"the dialogue is over the limit of {MAX_DIALOGUE_TURNS:,} turns"
+
+
+def is_too_large(text: str) -> bool:
+    # No character takes more than four bytes, so ordinary records are never encoded.
+    return (
+        len(text) > MAX_RECORD_BYTES // 4 and len(text.encode(errors="replace")) > MAX_RECORD_BYTES
+    )
+
+
+def is_too_deep(value: object) -> bool:
+    level = [value]
+    for _ in range(MAX_NESTING):
+        level = [
+            child
+            for parent in level
+            if isinstance(parent, dict | list)
+            for child in (parent.values() if isinstance(parent, dict) else parent)
+            if isinstance(child, dict | list)
+        ]
+        if not level:
+            return False
+    return True

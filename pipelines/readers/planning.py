@@ -1,0 +1,45 @@
+"""From `--input` to splits that workers can read apart."""
+
+import codecs
+from collections.abc import Iterable
+from dataclasses import replace
+
+from pipelines.readers.finding import find_files
+from pipelines.readers.formats import FILE_TYPES, SHAPES
+from pipelines.readers.recognition import recognise, type_by_extension
+from pipelines.readers.settings import ReadSettings
+from pipelines.readers.split import Split
+from pipelines.readers.storage import is_compressed
+from schemas.errors import InputError
+
+SPLIT_BYTES = 32 * 2**20
+# A JSON Lines split counts the newlines before it, so with many more that would be most of the work.
+MAX_JSON_LINES_SPLITS = 32
+
+
+def plan_reading(
+    patterns: Iterable[str], settings: ReadSettings, split_bytes: int = SPLIT_BYTES
+) -> list[Split]:
+    """The splits of every file, in order of path. Only the start of each file is read."""
+    if settings.format not in (None, *FILE_TYPES, *SHAPES):
+        known = ", ".join([*FILE_TYPES, *SHAPES])
+        raise InputError(f"unknown --format {settings.format}; choose from {known}")
+    files = find_files(patterns, lambda name: bool(settings.format or type_by_extension(name)))
+    return [
+        piece
+        for path, size in files.items()
+        for piece in _divide(recognise(path, size, settings), split_bytes)
+    ]
+
+
+def _divide(whole: Split, split_bytes: int) -> list[Split]:
+    if whole.size <= split_bytes or is_compressed(whole.path):
+        return [whole]
+    if whole.file_type == "jsonl" and codecs.lookup(whole.settings.encoding).name == "utf-8":
+        split_bytes = max(split_bytes, -(-whole.size // MAX_JSON_LINES_SPLITS))
+    elif whole.file_type != "parquet":
+        return [whole]
+    return [
+        replace(whole, start=start, size=min(split_bytes, whole.size - start))
+        for start in range(0, whole.size, split_bytes)
+    ]

@@ -1,0 +1,77 @@
+"""What a file type hands to a record shape, and what becomes of a record that neither can read."""
+
+from typing import Any
+
+from pydantic_core import from_json, to_json
+
+from pipelines.readers import limits
+from schemas import Rejected
+
+UNNUMBERED = -1
+# A record over the size limit is shown by its start; the file and line lead to the rest.
+OVERSIZE_EXCERPT = 1000
+
+Record = dict[str, Any]
+
+
+class BadRecord(Exception):
+    """One record cannot be read. The message is the reason."""
+
+
+class Unsettled(BadRecord):
+    """A record that a flag would make readable. The message names the flag."""
+
+
+# Where a record starts, the record or why there is none, and its text if the file has any.
+Entry = tuple[int, Record | BadRecord, str | None]
+
+
+def fault_in(text: str) -> BadRecord | None:
+    """Why the text of a record cannot be used, whatever its format."""
+    if limits.is_too_large(text):
+        return BadRecord(limits.TOO_LARGE)
+    if not text.isascii():
+        try:
+            text.encode()
+        except UnicodeEncodeError:
+            return Unsettled("a byte is not valid in the encoding; name another with --encoding")
+    return None
+
+
+def parse_json(text: str) -> Any:
+    try:
+        value = from_json(text)
+    except ValueError as error:
+        # Without its position, a reason can be counted.
+        cause = str(error).partition(" at line ")[0]
+        if "recursion" in cause:
+            raise BadRecord(limits.TOO_DEEP) from None
+        if "surrogate" in cause or "hex escape" in cause:
+            raise BadRecord("a lone surrogate, which is half of a character") from None
+        raise BadRecord(f"broken JSON: {cause}") from None
+    if text.count("{") + text.count("[") > limits.MAX_NESTING and limits.is_too_deep(value):
+        raise BadRecord(limits.TOO_DEEP)
+    return value
+
+
+def json_record(text: str) -> Record | BadRecord:
+    if fault := fault_in(text):
+        return fault
+    try:
+        value = parse_json(text)
+    except BadRecord as broken:
+        return broken
+    return value if isinstance(value, dict) else BadRecord("the record is not a JSON object")
+
+
+def as_json(value: object) -> str:
+    return to_json(value, bytes_mode="base64", inf_nan_mode="null", fallback=str).decode()
+
+
+def rejection(path: str, line: int, reason: str, raw: str) -> Rejected:
+    if reason == limits.TOO_LARGE:
+        raw = raw[:OVERSIZE_EXCERPT]
+    # Backslashes are doubled first, so that `\xff` can only mean a byte that did not decode.
+    data = raw.replace("\\", "\\\\").encode(errors="surrogateescape")
+    escaped = data.decode(errors="backslashreplace").replace("\0", "\\x00")
+    return Rejected(source_file=path, source_line=line, reason=reason, raw=escaped)

@@ -1,0 +1,109 @@
+"""Timestamps as logs and spreadsheets write them, in UTC."""
+
+import re
+from collections.abc import Iterable
+from datetime import UTC, date, datetime, time, timedelta
+from functools import partial
+from zoneinfo import ZoneInfo
+
+from dateutil import parser
+
+from pipelines.readers.records import Unsettled
+from pipelines.readers.settings import ReadSettings
+
+_UNIX_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_EXCEL_EPOCH = datetime(1899, 12, 30)
+_EXCEL_DAYS = (36526, 73051)  # The years 2000 to 2099.
+_PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
+_LATEST_SECOND = 10**11  # The year 5138: a larger number is in a finer unit.
+_LONGEST = 100
+_NUMBER = re.compile(r"-?\d+([.,]\d+)?")
+_COMPACT_DATE = re.compile(r"(19|20)\d\d[01]\d[0-3]\d(\d{6})?")
+_SHORT_DATE = re.compile(r"(?<![\d:./-])(\d\d?)([./-]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?!\d)")
+_YEAR_FIRST = re.compile(r"^(\d{4})(?:[년年]|\. ) ?(\d\d?)[월月.] ?(\d\d?)[일日.]?")
+_UTC_OFFSET = re.compile(r"(?:GMT|UTC)(?=[+-]\d)")
+_UNREADABLE = "the timestamp is not a date or a time; name another with --column timestamp=NAME"
+
+
+def parse_time(value: object, settings: ReadSettings) -> datetime:
+    try:
+        moment = _moment(value, settings)
+        if moment.tzinfo is None:
+            zone = UTC if settings.timezone == "UTC" else ZoneInfo(settings.timezone)
+            moment = moment.replace(tzinfo=zone)
+        return moment.astimezone(UTC)
+    except (ValueError, ArithmeticError):
+        raise Unsettled(_UNREADABLE) from None
+
+
+def evident_date_order(values: Iterable[object]) -> str | None:
+    """The order that dates such as 25/12/2024 prove, if they agree on one."""
+    orders = set()
+    for value in values:
+        if isinstance(value, str) and (match := _SHORT_DATE.search(value)):
+            if int(match[1]) > 12:
+                orders.add("dmy")
+            if int(match[3]) > 12:
+                orders.add("mdy")
+    return orders.pop() if len(orders) == 1 else None
+
+
+def _moment(value: object, settings: ReadSettings) -> datetime:
+    if isinstance(value, str):
+        return _from_text(value.strip(), settings)
+    if isinstance(value, datetime):
+        return value
+    if isinstance(value, date):
+        return datetime.combine(value, time())
+    return _from_text(str(value), settings)
+
+
+def _from_text(text: str, settings: ReadSettings) -> datetime:
+    if len(text) > _LONGEST:
+        raise ValueError(text)
+    if _NUMBER.fullmatch(text) and (settings.time_unit or not _COMPACT_DATE.fullmatch(text)):
+        return _from_number(float(text.replace(",", ".")), settings)
+    try:
+        return datetime.fromisoformat(text)
+    except ValueError:
+        pass
+    text = _YEAR_FIRST.sub(r"\1-\2-\3 ", text)
+    # dateutil reads GMT+2 as POSIX does, two hours behind.
+    text = _UTC_OFFSET.sub("", text)
+    text = _SHORT_DATE.sub(lambda match: _iso_date(match, settings), text)
+    return parser.parse(
+        text, default=datetime(1970, 1, 1), tzinfos=partial(_stated_offset, settings)
+    )
+
+
+def _from_number(number: float, settings: ReadSettings) -> datetime:
+    unit = settings.time_unit
+    if unit == "excel":
+        return _EXCEL_EPOCH + timedelta(milliseconds=round(number * 86_400_000))
+    if unit:
+        return _UNIX_EPOCH + timedelta(seconds=number / _PER_SECOND[unit])
+    if _EXCEL_DAYS[0] <= number < _EXCEL_DAYS[1]:
+        raise Unsettled("the timestamp may count days or seconds; pass --time-unit excel or s")
+    while abs(number) >= _LATEST_SECOND:
+        number /= 1000
+    return _UNIX_EPOCH + timedelta(seconds=number)
+
+
+def _iso_date(match: re.Match[str], settings: ReadSettings) -> str:
+    first, second, third = int(match[1]), int(match[3]), int(match[4])
+    order = settings.date_order or evident_date_order([match[0]])
+    if order is None and first != second:
+        raise Unsettled("the date may be day or month first; pass --date-order dmy or mdy")
+    parts = dict(zip(order or "dmy", (first, second, third), strict=True))
+    year = parts["y"] + (2000 if parts["y"] < 100 else 0)
+    try:
+        return date(year, parts["m"], parts["d"]).isoformat()
+    except ValueError:
+        raise Unsettled(f"the date is not in {order} order; see --date-order") from None
+
+
+def _stated_offset(settings: ReadSettings, name: str | None, offset: int | None) -> int | None:
+    """An abbreviation such as CST names several zones, so it is left to `--timezone`."""
+    if name and offset is None and settings.timezone == "UTC":
+        raise Unsettled(f"the time zone {name} is ambiguous; name it in full with --timezone")
+    return offset

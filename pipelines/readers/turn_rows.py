@@ -1,0 +1,65 @@
+"""One record a turn."""
+
+from dataclasses import fields
+
+from pipelines.readers.names import find_columns
+from pipelines.readers.records import BadRecord, Record
+from pipelines.readers.settings import FieldName, ReadSettings
+from pipelines.readers.turn_maker import TurnMaker
+from pipelines.readers.values import as_label, as_turn_index
+from schemas import Turn
+from schemas.errors import InputError
+
+FIELDS: tuple[FieldName, ...] = (
+    "dialogue_id",
+    "turn_index",
+    "role",
+    "text",
+    "timestamp",
+    "reference",
+    "utterance_type",
+    "domain",
+)
+_TURN_FIELDS = {field.name for field in fields(Turn)}
+
+
+def fits(record: Record, settings: ReadSettings) -> bool:
+    return bool(find_columns(record, settings.column, ["text"]))
+
+
+def columns(sample: list[Record], settings: ReadSettings) -> dict[FieldName, str]:
+    """The mapping for the whole file, from the keys of its first records."""
+    keys = list(dict.fromkeys(key for record in sample for key in record))
+    found = find_columns(keys, settings.column, FIELDS)
+    present = "the columns are " + ", ".join(repr(key[:40]) for key in keys[:20])
+    for field in FIELDS:
+        if field not in found and (name := settings.column.get(field)):
+            raise InputError(f"no column {name!r} for --column {field}={name}; {present}")
+    if "text" not in found:
+        raise InputError(f"no text column; name it with --column text=NAME; {present}")
+    if "dialogue_id" not in found and not settings.dialogue_per_file:
+        raise InputError(
+            "no dialogue id column; name it with --column dialogue_id=NAME, "
+            f"or pass --dialogue-per-file; {present}"
+        )
+    return found
+
+
+def turns(record: Record, line: int, maker: TurnMaker) -> list[Turn]:
+    values, extra = maker.take(record, FIELDS)
+    if "text" not in values:
+        raise BadRecord("no text field")
+    dialogue_id = as_label(values.get("dialogue_id"), "dialogue_id")
+    if dialogue_id is None and not maker.settings.dialogue_per_file:
+        raise BadRecord("no dialogue id")
+    index = as_turn_index(values.get("turn_index"))
+    return [maker.turn(dialogue_id or maker.file_id, index, line, values, extra)]
+
+
+def is_ingested(record: Record, settings: ReadSettings) -> bool:
+    return record.keys() == _TURN_FIELDS
+
+
+def ingested_turns(record: Record, line: int, maker: TurnMaker) -> list[Turn]:
+    """A row of a run's `turns/`, which still points to the log that it came from."""
+    return [Turn(**record)]

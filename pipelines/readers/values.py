@@ -1,0 +1,54 @@
+"""A log's values as a turn holds them."""
+
+import re
+from typing import Any
+
+from pipelines.readers.records import UNNUMBERED, BadRecord, Unsettled
+
+_MAX_TURN_INDEX = 2**62
+_WHOLE_NUMBER = re.compile(r"\+?(\d{1,18})(?:[.,]0{1,2})?")
+# What spreadsheets and databases write for nothing. Text is never compared with these.
+_NOTHING = frozenset({"", "-", "null", "NULL", "None", "nan", "NaN", "NaT", "N/A", "#N/A", "\\N"})
+
+
+def is_nothing(value: object) -> bool:
+    if isinstance(value, str):
+        return value.strip() in _NOTHING
+    return value is None or value != value  # pandas writes NaN for nothing.
+
+
+def as_text(value: Any, field: str) -> str:
+    if isinstance(value, str):
+        return value
+    if value is None or value != value:
+        return ""
+    if isinstance(value, dict | list):
+        raise Unsettled(f"the {field} is a list or an object; see --column {field}=NAME")
+    if isinstance(value, bytes):
+        try:
+            return value.decode()
+        except UnicodeDecodeError:
+            raise BadRecord(f"the {field} is binary data") from None
+    # pandas turns a column of whole numbers into floats once a value is missing.
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
+
+
+def as_label(value: object, field: str) -> str | None:
+    return None if value is None else as_text(value, field).strip() or None
+
+
+def as_turn_index(value: object) -> int:
+    if type(value) is int and 0 <= value <= _MAX_TURN_INDEX:
+        return value
+    if match := _WHOLE_NUMBER.fullmatch(str(value).strip()):
+        return int(match[1])
+    if is_nothing(value):
+        return UNNUMBERED
+    raise Unsettled("the turn index is not a whole number from 0 up; see --column turn_index=NAME")
+
+
+def text_of_parts(content: list[Any]) -> tuple[str, bool]:
+    """The text in a list of content parts, and whether the parts hold nothing else."""
+    texts = [part.get("text") if isinstance(part, dict) else part for part in content]
+    spoken = [text for text in texts if isinstance(text, str)]
+    return "\n".join(spoken), len(spoken) == len(texts)
