@@ -93,6 +93,10 @@ def _sample(split: Split) -> list[Entry]:
 def _with_shape(split: Split, records: list[Record]) -> Split:
     settings = split.settings
     name = settings.format if settings.format in SHAPES else _commonest_shape(split, records)
+    if name == "ingested" and not (
+        split.file_type == "parquet" and SHAPES[name].fits(records[0], settings)
+    ):
+        raise InputError(f"{split.path} is not from the turns folder of a run; see --format")
     shape = SHAPES[name]
     try:
         columns = shape.columns(records, settings) if shape.columns else {}

@@ -31,18 +31,25 @@ def columns(sample: list[Record], settings: ReadSettings) -> dict[FieldName, str
     """The mapping for the whole file, from the keys of its first records."""
     keys = list(dict.fromkeys(key for record in sample for key in record))
     found = find_columns(keys, settings.column, FIELDS)
-    present = "the columns are " + ", ".join(repr(key[:40]) for key in keys[:20])
-    for field in FIELDS:
-        if field not in found and (name := settings.column.get(field)):
-            raise InputError(f"no column {name!r} for --column {field}={name}; {present}")
+    check_chosen(found, keys, settings)
     if "text" not in found:
-        raise InputError(f"no text column; name it with --column text=NAME; {present}")
+        raise InputError(f"no text column; name it with --column text=NAME; {_listed(keys)}")
     if "dialogue_id" not in found and not settings.dialogue_per_file:
         raise InputError(
             "no dialogue id column; name it with --column dialogue_id=NAME, "
-            f"or pass --dialogue-per-file; {present}"
+            f"or pass --dialogue-per-file; {_listed(keys)}"
         )
     return found
+
+
+def check_chosen(found: dict[FieldName, str], keys: list[str], settings: ReadSettings) -> None:
+    for field, name in settings.column.items():
+        if name and field not in found:
+            raise InputError(f"no column {name!r} for --column {field}={name}; {_listed(keys)}")
+
+
+def _listed(keys: list[str]) -> str:
+    return "the columns are " + ", ".join(repr(key[:40]) for key in keys[:20])
 
 
 def turns(record: Record, line: int, maker: TurnMaker) -> list[Turn]:

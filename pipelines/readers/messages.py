@@ -1,0 +1,97 @@
+"""One record a dialogue: OpenAI's `messages`, ShareGPT's `conversations` and their kin."""
+
+from typing import Any
+
+from pipelines.readers import limits, turn_rows
+from pipelines.readers.names import find_columns
+from pipelines.readers.records import UNNUMBERED, BadRecord, Record, as_json, parse_json
+from pipelines.readers.settings import FieldName, ReadSettings
+from pipelines.readers.turn_maker import TurnMaker, Values
+from pipelines.readers.values import as_label, as_turn_index
+from schemas import Turn
+
+_OF_DIALOGUE: tuple[FieldName, ...] = ("messages", "dialogue_id", "timestamp", "domain")
+_CALLS = ("tool_calls", "function_call")
+# A dialogue's other fields go on each turn, unless they are long, as tool definitions are.
+_LONGEST_REPEATED = 1000
+
+
+def fits(record: Record, settings: ReadSettings) -> bool:
+    key = find_columns(record, settings.column, ["messages"]).get("messages")
+    value = record[key] if key else None
+    return isinstance(value, list) or (isinstance(value, str) and value.startswith("[{"))
+
+
+def fits_sharegpt(record: Record, settings: ReadSettings) -> bool:
+    return "conversations" in record and fits(record, settings)
+
+
+def columns(sample: list[Record], settings: ReadSettings) -> dict[FieldName, str]:
+    keys = list(dict.fromkeys(key for record in sample for key in record))
+    found = _dialogue_columns(keys, settings)
+    inner = dict.fromkeys(
+        key
+        for record in sample
+        if isinstance(messages := record.get(found.get("messages", "")), list)
+        for message in messages
+        if isinstance(message, dict)
+        for key in message
+    )
+    found = find_columns(inner, settings.column, turn_rows.FIELDS) | found
+    if inner:
+        turn_rows.check_chosen(found, [*keys, *inner], settings)
+    # A dialogue and its messages may each have a timestamp, under names of their own.
+    return {field: key for field, key in found.items() if field != "timestamp"}
+
+
+def turns(record: Record, line: int, maker: TurnMaker) -> list[Turn]:
+    shared, about = maker.take(record, _OF_DIALOGUE)
+    messages = _message_list(shared.pop("messages", None))
+    short = {key: value for key, value in about.items() if len(as_json(value)) <= _LONGEST_REPEATED}
+    short = short if len(as_json(short)) <= 4 * _LONGEST_REPEATED else {}
+    made = []
+    for position, message in enumerate(messages):
+        values, extra = _fields(message, maker)
+        values = shared | {field: value for field, value in values.items() if value is not None}
+        dialogue_id = as_label(values.get("dialogue_id"), "dialogue_id")
+        index = as_turn_index(values.get("turn_index"))
+        inherited = short if position else about
+        extra |= {f"dialogue.{k}" if k in extra else k: v for k, v in inherited.items()}
+        made.append(
+            maker.turn(
+                dialogue_id or f"{maker.file_id}:{line}",
+                position if index == UNNUMBERED else index,
+                line,
+                values,
+                extra,
+            )
+        )
+    return made
+
+
+def _dialogue_columns(keys: list[str], settings: ReadSettings) -> dict[FieldName, str]:
+    found = find_columns(keys, settings.column, ["messages"])
+    others = [key for key in keys if key not in found.values()]
+    # On a row of one turn `id` is the message's, but here it is the dialogue's.
+    named: dict[FieldName, str] = {"dialogue_id": "id"}
+    by_id = find_columns(others, named | settings.column, named)
+    return found | by_id | find_columns(others, settings.column, _OF_DIALOGUE[1:])
+
+
+def _message_list(messages: Any) -> list[Any]:
+    if isinstance(messages, str):  # As a table's cell holds it.
+        messages = parse_json(messages)
+    if not isinstance(messages, list) or not messages:
+        raise BadRecord("no messages")
+    if len(messages) > limits.MAX_DIALOGUE_TURNS:
+        raise BadRecord(limits.TOO_MANY_TURNS)
+    return messages
+
+
+def _fields(message: Any, maker: TurnMaker) -> tuple[Values, Record]:
+    if not isinstance(message, dict):
+        raise BadRecord("a message is not an object")
+    values, extra = maker.take(message, turn_rows.FIELDS)
+    if "text" not in values and not any(call in extra for call in _CALLS):
+        raise BadRecord("a message has no text field")
+    return values, extra
