@@ -1,0 +1,62 @@
+"""BERTScore F1 from the `bert-score` package, without idf weights or rescaling."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import bert_score
+from bert_score.utils import bert_cos_score_idf, model2layers
+from transformers import AutoModel
+
+from cgm_core.metrics.encoders import (
+    BATCH_SIZE,
+    best_device,
+    load_config,
+    load_tokenizer,
+    loading,
+)
+
+# These read a first word as they read any other only if a space comes before it. bert-score asks
+# for one in each call, which transformers 5 ignores.
+_BYTE_LEVEL = ("roberta", "bart", "gpt2")
+
+
+class BertScore:
+    metric = "bertscore_f1"
+
+    def __init__(self, name: str) -> None:
+        config = load_config(name)
+        # The package's table of tuned layers knows many models by their name without the owner.
+        known = [n for n in (name, name.rpartition("/")[2]) if n in model2layers]
+        layer = model2layers[known[0]] if known else config.num_hidden_layers
+        self.signature = f"{name}|layer:{layer}|idf:no|bert-score:{bert_score.__version__}"
+
+        options = {"add_prefix_space": True} if config.model_type in _BYTE_LEVEL else {}
+        self._tokenizer = load_tokenizer(name, **options)
+        with loading(name):
+            model = AutoModel.from_pretrained(
+                name, num_hidden_layers=layer, dtype="float32", trust_remote_code=False
+            )
+        encoder = model.get_encoder() if config.is_encoder_decoder else model
+        self._model = encoder.to(best_device()).eval()
+
+    def score(self, rewrites: Sequence[str], references: Sequence[str]) -> list[float]:
+        scores = [0.0] * len(rewrites)
+        # The package raises on a blank string.
+        places = [
+            i for i, rewrite in enumerate(rewrites) if rewrite.strip() and references[i].strip()
+        ]
+        if not places:
+            return scores
+        ends = (self._tokenizer.cls_token_id, self._tokenizer.sep_token_id)
+        precision_recall_f1 = bert_cos_score_idf(
+            self._model,
+            [references[i] for i in places],
+            [rewrites[i] for i in places],
+            self._tokenizer,
+            idf_dict=defaultdict(lambda: 1.0, dict.fromkeys(ends, 0.0)),
+            batch_size=BATCH_SIZE,
+            device=self._model.device,
+        )
+        for place, f1 in zip(places, precision_recall_f1[:, 2].tolist(), strict=True):
+            scores[place] = f1
+        return scores

@@ -1,0 +1,32 @@
+"""The gate's two decisions, against the labels that bear on them."""
+
+from collections.abc import Iterator
+
+from cgm_core.metrics.basics import Counts, Figure, Prediction, share
+from schemas import Rewrite
+
+
+def count(turn: Rewrite, previous_domain: str | None) -> Counts:
+    """`previous_domain` is the label of the last thing said before `turn`."""
+    if turn.same_domain is None:
+        return {}
+    counts = {}
+    if turn.domain and previous_domain:
+        is_right = turn.same_domain == (turn.domain == previous_domain)
+        counts |= {"gate.domains": 1, "gate.domains.right": int(is_right)}
+        if turn.domain != previous_domain:
+            counts |= {"gate.switches": 1, "gate.switches.right": int(is_right)}
+    if turn.reference and turn.status in ("rewritten", "unchanged", "abstained"):
+        let_through = turn.confidence is not None
+        needed = Prediction(turn.text, turn.rewrite, turn.reference).needs_rewrite
+        counts |= {"gate.needs": 1, "gate.needs.right": int(let_through == needed)}
+        if needed:
+            counts |= {"gate.needed": 1, "gate.needed.right": int(let_through)}
+    return counts
+
+
+def figures(counts: Counts) -> Iterator[Figure]:
+    yield share("gate_domain_accuracy", counts, "gate.domains.right", "gate.domains")
+    yield share("gate_switch_recall", counts, "gate.switches.right", "gate.switches")
+    yield share("gate_need_accuracy", counts, "gate.needs.right", "gate.needs")
+    yield share("gate_need_recall", counts, "gate.needed.right", "gate.needed")

@@ -1,0 +1,56 @@
+"""The statistics of one part that need no encoder."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+
+from cgm_core import metrics
+from cgm_core.examples import is_spoken
+from cgm_core.metrics import Counts, Prediction, coverage, gate, outcomes
+from pipelines.summary.groups import by_dialogue, grouped, label
+from pipelines.summary.merging import Statistics, add, merge_statistics
+from pipelines.summary.samples import sample_dialogues, sample_phrases, sample_rejected
+from pipelines.summary.settings import SummarySettings
+from schemas import Rejected, Rewrite
+
+
+def part_statistics(rewrites: Sequence[Rewrite], settings: SummarySettings) -> Statistics:
+    """`rewrites` holds whole dialogues."""
+    dialogues = by_dialogue(rewrites)
+    statistics = grouped(counted for turns in dialogues for counted in _count_turns(turns))
+    statistics["totals"] = {
+        "dialogues": len(dialogues),
+        "edits": sum(len(turn.edits) for turn in rewrites if turn.status == "rewritten"),
+    }
+    statistics["reasons"] = {}
+    for (reason, status), n in Counter((t.reason, t.status) for t in rewrites if t.reason).items():
+        add(statistics["reasons"], {label(reason): {status: n}})
+    statistics["coverage"] = {}
+    for turn in rewrites:
+        add(statistics["coverage"], coverage.count(turn))
+    if settings.report_samples:
+        statistics["dialogues"] = sample_dialogues(dialogues, settings.report_samples)
+        statistics["phrases"] = sample_phrases(rewrites)
+    return merge_statistics([statistics])
+
+
+def rejected_statistics(rejected: Iterable[Rejected]) -> Statistics:
+    records = list(rejected)
+    reasons = Counter(label(record.reason) for record in records)
+    table = {reason: {"records": n} for reason, n in reasons.items()}
+    return merge_statistics([{"rejected": table, "rejected_records": sample_rejected(records)}])
+
+
+def _count_turns(dialogue: list[Rewrite]) -> Iterator[tuple[Rewrite, dict[str, Counts]]]:
+    previous_domain = None
+    for turn in dialogue:
+        counts = {"model": outcomes.count(turn) | gate.count(turn, previous_domain)}
+        if turn.reference:
+            scores = {
+                rewrite: metrics.count(Prediction(turn.text, rewrite, turn.reference))
+                for rewrite in {turn.text, turn.rewrite}
+            }
+            counts["model"] |= scores[turn.rewrite]
+            counts["unchanged"] = scores[turn.text]
+        yield turn, counts
+        if is_spoken(turn):
+            previous_domain = turn.domain
