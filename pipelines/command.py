@@ -10,11 +10,18 @@ from typing import Any, Literal, NoReturn, TypeVar, Union, get_args, get_origin
 from pydantic import ValidationError
 from pydantic.fields import FieldInfo
 
-from schemas.errors import InputError
+from schemas.errors import AccountingError, InputError
 from schemas.settings import Settings
 
 AnySettings = TypeVar("AnySettings", bound=Settings)
 Main = Callable[[Sequence[str] | None], int]
+
+BEAM_FLAGS = (
+    "Beam's own flags go on the same line, such as --runner DirectRunner (the default), "
+    "DaskRunner or DataflowRunner. See docs/running.md."
+)
+# The joiners that emoji and several scripts need, and the no-break and ideographic spaces.
+_HARMLESS = "\u200c\u200d\u00a0\u202f\u3000"
 
 
 class Parser(argparse.ArgumentParser):
@@ -25,6 +32,9 @@ class Parser(argparse.ArgumentParser):
 
     def error(self, message: str) -> NoReturn:
         raise InputError(message)
+
+    def flags(self) -> list[str]:
+        return list(self._option_string_actions)
 
 
 def command(main: Main) -> Callable[..., int]:
@@ -37,6 +47,9 @@ def command(main: Main) -> Callable[..., int]:
         except InputError as error:
             print(f"error: {printable(str(error))}", file=sys.stderr)
             return 2
+        except AccountingError as error:
+            print(f"error: {printable(str(error))}", file=sys.stderr)
+            return 1
         except KeyboardInterrupt:
             print("interrupted: repeat the command to go on", file=sys.stderr)
             return 1
@@ -50,10 +63,6 @@ def printable(text: str) -> str:
         ascii(char)[1:-1] if not char.isprintable() and char not in _HARMLESS else char
         for char in text
     )
-
-
-# The joiners that emoji and several scripts need, and the no-break and ideographic spaces.
-_HARMLESS = "\u200c\u200d\u00a0\u202f\u3000"
 
 
 def add_settings(

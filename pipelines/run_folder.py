@@ -15,10 +15,11 @@ INGEST = "ingest.json"
 STATISTICS = "statistics.json"
 MANIFEST = "manifest.json"
 TURNS, REWRITES, REJECTED = "turns", "rewrites", "rejected"
+SUMMARY = (STATISTICS, "metrics.parquet", "metrics.json", "report.html")
 
 _PART = re.compile(r"part-\d+-\d+\.parquet")
 _UNFINISHED = re.compile(r"_(.+)\.[0-9a-f]{32}")
-_SUMMARY = (STATISTICS, "metrics.parquet", "metrics.json", "report.html")
+_REMEDY = "give another --output, or --overwrite to replace what is there"
 
 
 def part_name(group: int, number: int) -> str:
@@ -78,29 +79,39 @@ class RunFolder:
         if overwrite:
             self._clear(own)
         elif any(not _is_unfinished(name) for name in own):
-            self._check_same(run)
-            return
+            earlier = self._earlier_run()
+            difference = next(_differences(earlier, run), None)
+            if "refused" not in earlier:
+                if difference:
+                    raise InputError(f"{self.root} holds a run with {difference}; {_REMEDY}")
+                return
+            if difference:
+                self._clear(own)
         storage.write_json(self.path(RUN), run)
+
+    def mark_refused(self, reason: str) -> None:
+        """A run that was refused before it had any result makes way for the mended command."""
+        if not self.has(MANIFEST) and not self.parts(REWRITES):
+            storage.write_json(self.path(RUN), self.read_run() | {"refused": reason})
 
     def finish(self, manifest: dict[str, Any]) -> None:
         storage.delete([self.path(name) for name in self._own_files() if _is_unfinished(name)])
         storage.write_json(self.path(MANIFEST), manifest)
 
-    def _check_same(self, run: dict[str, Any]) -> None:
-        remedy = "give another --output, or --overwrite to replace it"
+    def _earlier_run(self) -> dict[str, Any]:
         try:
-            earlier = self.read_run()
+            return self.read_run()
         except InputError as error:
-            raise InputError(f"{error}, yet it holds output; {remedy}") from error
-        if difference := next(_differences(earlier, run), None):
-            raise InputError(f"{self.root} holds a run with {difference}; {remedy}")
+            raise InputError(
+                f"{error}; it holds files that a run would write: {_REMEDY}"
+            ) from error
 
     def _own_files(self) -> list[str]:
         own = []
         for name in storage.list_files(self.root):
             table, _, file = name.rpartition("/")
             finished = match[1] if (match := _UNFINISHED.fullmatch(file)) else file
-            if not table and finished in (RUN, INGEST, MANIFEST, *_SUMMARY):
+            if not table and finished in (RUN, INGEST, MANIFEST, *SUMMARY):
                 own.append(name)
             elif table in (TURNS, REWRITES, REJECTED):
                 if _PART.fullmatch(finished):

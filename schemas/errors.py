@@ -7,3 +7,7 @@ class InputError(ValueError):
 
 class CheckpointError(InputError):
     """A checkpoint or its backbone is missing, damaged or of an unknown format."""
+
+
+class AccountingError(RuntimeError):
+    """Rows were lost or doubled, so the run gets no manifest. The exit status is 1."""

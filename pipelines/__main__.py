@@ -1,0 +1,35 @@
+"""The `cgm` command: `cgm rewrite ...` is `python -m pipelines.rewrite ...`."""
+
+import argparse
+import importlib
+import sys
+from collections.abc import Sequence
+
+from pipelines.command import Parser, command
+
+COMMANDS = {
+    "rewrite": "rewrite each user turn of the logs so that it stands alone",
+    "ingest": "read logs into Parquet",
+    "train": "train a checkpoint on your own logs",
+    "evaluate": "score finished runs, and compare two",
+}
+
+
+@command
+def main(argv: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv)
+    parser = Parser(
+        prog="cgm",
+        usage="cgm COMMAND [--help] ...",
+        description="\n".join(f"{name:<10}{purpose}" for name, purpose in COMMANDS.items()),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("command", choices=COMMANDS, help=argparse.SUPPRESS)
+    # Only the chosen command is imported: `train` alone would cost the others seconds.
+    chosen = parser.parse_args(words[:1] or ["--help"]).command
+    status: int = importlib.import_module(f"pipelines.{chosen}").main(words[1:])
+    return status
+
+
+if __name__ == "__main__":
+    sys.exit(main())

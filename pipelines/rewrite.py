@@ -1,0 +1,79 @@
+"""Rewrite each user turn of the logs so that it stands alone."""
+
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from pipelines import storage
+from pipelines.closing import print_closing
+from pipelines.command import BEAM_FLAGS, Parser, add_settings, command, parse_settings
+from pipelines.jobs import JobSettings, rewrite_logs
+from pipelines.preview import preview
+from pipelines.readers import ReadSettings
+from pipelines.run_folder import MANIFEST, STATISTICS
+from pipelines.runners import HintSettings, choose_runner
+from pipelines.summary import SummarySettings, print_summary
+from schemas.settings import RewriteSettings
+
+EXAMPLE_LOG = Path(__file__).with_name("example.jsonl")
+
+
+def build_parser() -> Parser:
+    parser = Parser(prog="cgm rewrite", description=__doc__, epilog=BEAM_FLAGS)
+    parser.add_argument(
+        "--input",
+        action="append",
+        metavar="PATH",
+        help="a file, folder or quoted glob; may be repeated; by default a bundled example",
+    )
+    parser.add_argument("--output", metavar="DIR", help="the same command resumes a run in it")
+    parser.add_argument(
+        "--model", help="a checkpoint's folder or hub id; by default the shipped one"
+    )
+    parser.add_argument(
+        "--preview", type=int, metavar="N", help="show the first N dialogues, and write nothing"
+    )
+    add_settings(parser, JobSettings)
+    add_settings(parser, ReadSettings, "reading")
+    add_settings(parser, RewriteSettings, "rewriting")
+    add_settings(parser, SummarySettings, "metrics and report")
+    add_settings(parser, HintSettings, "Dataflow")
+    return parser
+
+
+@command
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = build_parser()
+    arguments, beam_flags = parser.parse_known_args(argv)
+    runner = choose_runner(beam_flags, parse_settings(arguments, HintSettings), parser.flags())
+    inputs = arguments.input or [str(EXAMPLE_LOG)]
+    job = parse_settings(arguments, JobSettings)
+    reading = parse_settings(arguments, ReadSettings)
+    rewriting = parse_settings(arguments, RewriteSettings)
+    summarising = parse_settings(arguments, SummarySettings)
+    if arguments.preview is not None:
+        if arguments.preview < 1:
+            parser.error("--preview takes a number of dialogues, at least 1")
+        preview(inputs, arguments.preview, arguments.model, reading, rewriting)
+        return 0
+    if not arguments.output:
+        parser.error("give --output DIR, or --preview N to write nothing")
+
+    folder = rewrite_logs(
+        inputs,
+        arguments.output,
+        runner,
+        model_name=arguments.model,
+        job=job,
+        reading=reading,
+        rewriting=rewriting,
+        summarising=summarising,
+    )
+    if not runner.is_dry_run and folder.has(MANIFEST):
+        print_summary(storage.read_json(folder.path(STATISTICS)))
+        print_closing(folder)
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

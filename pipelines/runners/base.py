@@ -1,0 +1,86 @@
+"""Running a job's stages, each as a pipeline of its own."""
+
+import logging
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+
+import apache_beam as beam
+from apache_beam.options.pipeline_options import PipelineOptions
+from apache_beam.runners.runner import PipelineResult, PipelineRunner
+
+from pipelines import progress
+from pipelines.transforms.stage import Stage
+from schemas.errors import AccountingError, InputError
+
+_STEP = re.compile(r" \[while running '.*")
+_TOLD_BY_A_WORKER = re.compile(r"^schemas\.errors\.(?:Input|Checkpoint)Error: (.*)", re.MULTILINE)
+# These log a fault with its traceback, and then raise it.
+_REPEATERS = ("apache_beam.runners.common", "apache_beam.runners.worker.sdk_worker")
+
+
+class Runner:
+    """Any Beam runner whose launcher may wait. The subclasses know one runner each."""
+
+    is_in_process = False
+    is_dry_run = False
+
+    def __init__(self, engine: PipelineRunner, options: PipelineOptions) -> None:
+        self.engine, self.options = engine, options
+
+    def has_gpu(self) -> bool:
+        """Whether the workers are known to have one."""
+        return False
+
+    def check_paths(self, paths: Sequence[str]) -> None:
+        """Refuse the paths that the workers are known not to reach."""
+
+    def inference_hints(self) -> Mapping[str, str]:
+        return {}
+
+    @contextmanager
+    def connected(self) -> Iterator[None]:
+        """Reach the workers, so that a job that cannot run is refused before it writes."""
+        yield
+
+    def run(self, stages: Sequence[Stage]) -> None:
+        for stage in stages:
+            if pending := stage.pending():
+                with progress.showing(stage.name, stage.measure, poll=not self.is_in_process):
+                    pipeline = self.new_pipeline()
+                    _ = pipeline | beam.Create(pending) | stage.name >> stage.transform
+                    with original_faults():
+                        self.wait(pipeline.run())
+
+    def new_pipeline(self) -> beam.Pipeline:
+        try:
+            return beam.Pipeline(self.engine, self.options)
+        except ValueError as error:
+            raise InputError(" ".join(str(error).split())) from error
+
+    def wait(self, result: PipelineResult) -> None:
+        result.wait_until_finish()
+
+
+@contextmanager
+def original_faults() -> Iterator[None]:
+    """Beam wraps what a step raises. Our own faults and Ctrl-C are raised again as themselves."""
+    loggers = {logging.getLogger(name): logging.getLogger(name).level for name in _REPEATERS}
+    for logger in loggers:
+        logger.setLevel(logging.CRITICAL)
+    try:
+        yield
+    except Exception as error:
+        cause: BaseException | None = error
+        while cause is not None:
+            if isinstance(cause, KeyboardInterrupt):
+                raise KeyboardInterrupt from error
+            if isinstance(cause, InputError | AccountingError):
+                raise type(cause)(_STEP.sub("", str(cause))) from error
+            cause = cause.__cause__ or cause.__context__
+        if told := _TOLD_BY_A_WORKER.search(str(error)):
+            raise InputError(_STEP.sub("", told[1])) from error
+        raise
+    finally:
+        for logger, level in loggers.items():
+            logger.setLevel(level)

@@ -1,0 +1,42 @@
+"""How RunInference loads and calls `Rewriter`. Importing this imports torch."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import chain
+from typing import Any
+
+from apache_beam.metrics import Metrics
+from apache_beam.ml.inference.base import ModelHandler
+
+from cgm_core.rewriter import Rewriter
+from pipelines import progress
+from pipelines.model import Model
+from pipelines.transforms.inference import Part
+from schemas import Rewrite
+from schemas.settings import RewriteSettings
+
+
+class RewriterHandler(ModelHandler):
+    def __init__(self, model: Model, settings: RewriteSettings) -> None:
+        super().__init__()
+        self.model, self.settings = model, settings
+
+    def load_model(self) -> Rewriter:
+        return self.model.load(self.settings)
+
+    def run_inference(
+        self, batch: Sequence[Part], model: Rewriter, inference_args: Any = None
+    ) -> Iterator[tuple[str, list[Rewrite]]]:
+        for name, dialogues in batch:
+            rewritten = model.rewrite_dialogues(dialogues, on_progress=progress.advance)
+            rewrites = list(chain.from_iterable(rewritten))
+            for status, count in Counter(rewrite.status for rewrite in rewrites).items():
+                Metrics.counter("cgm", f"turns_{status}").inc(count)
+            yield name, rewrites
+
+    def should_skip_batching(self) -> bool:
+        return True
+
+    def get_num_bytes(self, batch: Sequence[Part]) -> int:
+        """By default Beam would pickle each batch to weigh it."""
+        return sum(len(turn.text) for _, part in batch for dialogue in part for turn in dialogue)

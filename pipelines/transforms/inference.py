@@ -1,0 +1,66 @@
+"""`Rewriter` as a step of a Beam pipeline."""
+
+from typing import Any
+
+import apache_beam as beam
+
+from pipelines.model import Model
+from schemas import Rewrite, Turn
+from schemas.settings import RewriteSettings
+
+# On a CPU, a minute or two of the shipped model's work. A GPU needs more to fill its batches.
+CPU_PART_TURNS = 600
+GPU_PART_TURNS = 20_000
+
+# A name, and dialogues that advance together through the model.
+Part = tuple[str, list[list[Turn]]]
+
+
+class RunRewriter(beam.PTransform):
+    """Lists of parts in; each part's name and its rewrites out."""
+
+    def __init__(self, model: Model, settings: RewriteSettings) -> None:
+        super().__init__()
+        self.model, self.settings = model, settings
+
+    def expand(self, parts: beam.PCollection) -> beam.PCollection:
+        # Beam's inference module imports torch, which `--help` and `ingest` should not wait for.
+        from apache_beam.ml.inference.base import RunInference
+
+        from pipelines.transforms.handler import RewriterHandler
+
+        return parts | RunInference(RewriterHandler(self.model, self.settings))
+
+
+class RewriteDialogues(beam.PTransform):
+    """Dialogues, each a list of `Turn` in order, to one `Rewrite` a turn.
+
+    `model` is a checkpoint's path on any Beam file system, a hub id, or None for the shipped one.
+    About `batch_turns` turns go through it together. `settings` are those of `Rewriter.load`.
+    """
+
+    def __init__(
+        self, model: str | None = None, *, batch_turns: int = CPU_PART_TURNS, **settings: Any
+    ) -> None:
+        super().__init__()
+        self.model = None if model is None else str(model)
+        self.batch_turns = batch_turns
+        self.settings = RewriteSettings(**settings)
+
+    def expand(self, dialogues: beam.PCollection) -> beam.PCollection:
+        size = self.batch_turns
+        return (
+            dialogues
+            | beam.BatchElements(min_batch_size=size, max_batch_size=size, element_size_fn=len)
+            | beam.Map(_as_part)
+            | RunRewriter(Model.check(self.model), self.settings)
+            | beam.FlatMapTuple(_rewrites_of).with_output_types(Rewrite)
+        )
+
+
+def _as_part(dialogues: Any) -> list[Part]:
+    return [("", [list(dialogue) for dialogue in dialogues])]
+
+
+def _rewrites_of(_name: str, rewrites: list[Rewrite]) -> list[Rewrite]:
+    return rewrites
