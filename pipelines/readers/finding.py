@@ -2,6 +2,7 @@
 
 import glob
 import logging
+import re
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from schemas.errors import InputError
 Sizes = dict[str, int]
 
 _RUN_MARKS = ("run.json", "manifest.json")
+_UNDECODED = re.compile("[\\udc80-\\udcff]")
 _logger = logging.getLogger(__name__)
 
 
@@ -25,6 +27,8 @@ def find_files(patterns: Iterable[str], is_log: Callable[[str], bool]) -> Sizes:
             cause = "holds no log files" if folders else "matches no file"
             raise InputError(f"--input {pattern} {cause}")
         found |= files
+    if unnamable := next((path for path in found if _UNDECODED.search(path)), None):
+        raise InputError(f"the name of {unnamable!a} is not UTF-8; rename the file")
     return dict(sorted(found.items()))
 
 
@@ -33,16 +37,16 @@ def _logs_in(folder: str, contents: Sizes, is_log: Callable[[str], bool]) -> Siz
     names = [name for name in contents if not _is_hidden(name)]
     runs = _run_folders(names)
     if "" in runs:
+        if "manifest.json" not in names:
+            raise InputError(f"{folder} holds an unfinished run; repeat its command to finish it")
         logs = [name for name in names if name.startswith("turns/")]
     else:
         # An output folder inside the input is not more input.
         names = [name for name in names if not name.startswith(runs)]
         logs = [name for name in names if is_log(name)]
         if others := sorted(set(names) - set(logs)):
-            _logger.warning(
-                "%s: not reading %d files of other types, such as %s",
-                *(folder, len(others), others[0]),
-            )
+            message = "%s: skipped %d file(s) of other types, such as %s"
+            _logger.warning(message, folder, len(others), others[0])
     prefix = folder.removesuffix("/") + "/"
     return {_canonical(prefix + name): contents[name] for name in logs}
 

@@ -47,14 +47,14 @@ FILE_TYPES = {
 SHAPES = {
     "ingested": Shape("turns from an earlier run", turn_rows.is_ingested, turn_rows.ingested_turns),
     "camrest": Shape("CamRest676 dialogues", research.has("dial"), research.camrest_turns),
-    "cgm": Shape("CGM examples", research.has("source", "target"), research.cgm_turns),
+    "cgm": Shape("CGM examples", research.has("source", "target", "tag"), research.cgm_turns),
     "cgm-switch": Shape(
         "CGM domain switches", research.has("sub_input", "gen_label"), research.cgm_switch_turns
     ),
     "canard": Shape("CANARD examples", research.has("History", "Question"), research.canard_turns),
     "rewrite": Shape(
         "REWRITE examples",
-        research.has("context", "utterance", "rewrite"),
+        research.is_rewrite_corpus,
         research.rewrite_corpus_turns,
     ),
     "sharegpt": Shape(

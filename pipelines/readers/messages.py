@@ -1,9 +1,10 @@
 """One record a dialogue: OpenAI's `messages`, ShareGPT's `conversations` and their kin."""
 
+import re
 from typing import Any
 
 from pipelines.readers import limits, turn_rows
-from pipelines.readers.names import find_columns
+from pipelines.readers.names import find_columns, plain
 from pipelines.readers.records import UNNUMBERED, BadRecord, Record, as_json, parse_json
 from pipelines.readers.settings import FieldName, ReadSettings
 from pipelines.readers.turn_maker import TurnMaker, Values
@@ -11,15 +12,18 @@ from pipelines.readers.values import as_label, as_turn_index
 from schemas import Turn
 
 _OF_DIALOGUE: tuple[FieldName, ...] = ("messages", "dialogue_id", "timestamp", "domain")
+_OF_MESSAGE = tuple(field for field in turn_rows.FIELDS if field != "dialogue_id")
+_LIST_OF_OBJECTS = re.compile(r"\s*\[\s*\{")
 _CALLS = ("tool_calls", "function_call")
-# A dialogue's other fields go on each turn, unless they are long, as tool definitions are.
-_LONGEST_REPEATED = 1000
+_REPEATED_CHARACTERS = 1000
 
 
 def fits(record: Record, settings: ReadSettings) -> bool:
     key = find_columns(record, settings.column, ["messages"]).get("messages")
     value = record[key] if key else None
-    return isinstance(value, list) or (isinstance(value, str) and value.startswith("[{"))
+    return isinstance(value, list) or (
+        isinstance(value, str) and bool(_LIST_OF_OBJECTS.match(value))
+    )
 
 
 def fits_sharegpt(record: Record, settings: ReadSettings) -> bool:
@@ -40,32 +44,28 @@ def columns(sample: list[Record], settings: ReadSettings) -> dict[FieldName, str
     found = find_columns(inner, settings.column, turn_rows.FIELDS) | found
     if inner:
         turn_rows.check_chosen(found, [*keys, *inner], settings)
-    # A dialogue and its messages may each have a timestamp, under names of their own.
-    return {field: key for field, key in found.items() if field != "timestamp"}
+    # The dialogue may have a timestamp too, under another name: the messages' own wins.
+    return found | find_columns(inner, settings.column, ["timestamp"])
 
 
 def turns(record: Record, line: int, maker: TurnMaker) -> list[Turn]:
     shared, about = maker.take(record, _OF_DIALOGUE)
     messages = _message_list(shared.pop("messages", None))
-    short = {key: value for key, value in about.items() if len(as_json(value)) <= _LONGEST_REPEATED}
-    short = short if len(as_json(short)) <= 4 * _LONGEST_REPEATED else {}
+    short = _short_fields(about)
+    dialogue_id = as_label(shared.get("dialogue_id"), "dialogue_id")
+    # A message's `id` is its own, even where the record's is the dialogue's.
+    names_itself = dialogue_id or plain(maker.settings.column.get("dialogue_id", "")) == "id"
+    fields = _OF_MESSAGE if names_itself else turn_rows.FIELDS
     made = []
     for position, message in enumerate(messages):
-        values, extra = _fields(message, maker)
+        values, extra = _values(message, fields, maker)
         values = shared | {field: value for field, value in values.items() if value is not None}
-        dialogue_id = as_label(values.get("dialogue_id"), "dialogue_id")
+        named = dialogue_id or as_label(values.get("dialogue_id"), "dialogue_id")
         index = as_turn_index(values.get("turn_index"))
+        index = position if index == UNNUMBERED else index
         inherited = short if position else about
         extra |= {f"dialogue.{k}" if k in extra else k: v for k, v in inherited.items()}
-        made.append(
-            maker.turn(
-                dialogue_id or f"{maker.file_id}:{line}",
-                position if index == UNNUMBERED else index,
-                line,
-                values,
-                extra,
-            )
-        )
+        made.append(maker.turn(named or maker.id_at(line), index, line, values, extra))
     return made
 
 
@@ -78,6 +78,15 @@ def _dialogue_columns(keys: list[str], settings: ReadSettings) -> dict[FieldName
     return found | by_id | find_columns(others, settings.column, _OF_DIALOGUE[1:])
 
 
+def _short_fields(about: Record) -> Record:
+    """Those of a dialogue's fields that go on every turn. Long ones go on the first alone."""
+    short, room = {}, _REPEATED_CHARACTERS
+    for key, value in about.items():
+        if (size := len(key) + len(as_json(value))) <= room:
+            short[key], room = value, room - size
+    return short
+
+
 def _message_list(messages: Any) -> list[Any]:
     if isinstance(messages, str):  # As a table's cell holds it.
         messages = parse_json(messages)
@@ -88,10 +97,10 @@ def _message_list(messages: Any) -> list[Any]:
     return messages
 
 
-def _fields(message: Any, maker: TurnMaker) -> tuple[Values, Record]:
+def _values(message: Any, fields: tuple[FieldName, ...], maker: TurnMaker) -> tuple[Values, Record]:
     if not isinstance(message, dict):
         raise BadRecord("a message is not an object")
-    values, extra = maker.take(message, turn_rows.FIELDS)
+    values, extra = maker.take(message, fields)
     if "text" not in values and not any(call in extra for call in _CALLS):
         raise BadRecord("a message has no text field")
     return values, extra

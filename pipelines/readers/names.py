@@ -1,5 +1,6 @@
 """The names that logs use for columns and speakers."""
 
+import unicodedata
 from collections.abc import Iterable, Mapping
 
 from pipelines.readers.settings import FieldName
@@ -31,7 +32,8 @@ _ROLES: dict[Role, str] = {
 
 def plain(name: str) -> str:
     """`Conversation ID`, `conversationId` and `conversation_id` are one name."""
-    return "".join(filter(str.isalnum, name.casefold())) or name.strip()
+    folded = unicodedata.normalize("NFKC", name).casefold()
+    return "".join(filter(str.isalnum, folded)) or folded.strip()
 
 
 COLUMN_NAMES = {field: tuple(map(plain, names.split())) for field, names in _COLUMNS.items()}

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 _BATCH_ROWS = 1024
+_BUFFER_BYTES = 2**22
 
 
 def entries(split: Split) -> Iterator[Entry]:
@@ -22,7 +23,7 @@ def entries(split: Split) -> Iterator[Entry]:
 
     with open_bytes(split.path) as stream:
         try:
-            file = pq.ParquetFile(stream)
+            file = pq.ParquetFile(stream, pre_buffer=False, buffer_size=_BUFFER_BYTES)
             rows_before = 0
             for group in range(file.num_row_groups):
                 offset = split.file_size * rows_before // max(file.metadata.num_rows, 1)

@@ -13,7 +13,7 @@ from pipelines.readers.storage import is_compressed
 from schemas.errors import InputError
 
 SPLIT_BYTES = 32 * 2**20
-# A JSON Lines split counts the newlines before it, so with many more that would be most of the work.
+# A JSON Lines split counts the newlines before it, which must stay the lesser part of its work.
 MAX_JSON_LINES_SPLITS = 32
 
 
@@ -25,11 +25,10 @@ def plan_reading(
         known = ", ".join([*FILE_TYPES, *SHAPES])
         raise InputError(f"unknown --format {settings.format}; choose from {known}")
     files = find_files(patterns, lambda name: bool(settings.format or type_by_extension(name)))
-    return [
-        piece
-        for path, size in files.items()
-        for piece in _divide(recognise(path, size, settings), split_bytes)
-    ]
+    logs = [whole for path, size in files.items() if (whole := recognise(path, size, settings))]
+    if not logs:
+        raise InputError(f"there are no records in {', '.join(list(files)[:3]) or 'the input'}")
+    return [piece for whole in logs for piece in _divide(whole, split_bytes)]
 
 
 def _divide(whole: Split, split_bytes: int) -> list[Split]:

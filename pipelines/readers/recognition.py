@@ -2,14 +2,15 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import replace
 
 from pipelines.readers.formats import FILE_TYPES, SHAPES
 from pipelines.readers.records import BadRecord, Entry, Record, Unsettled, json_record
-from pipelines.readers.settings import ReadSettings
+from pipelines.readers.settings import FieldName, ReadSettings
 from pipelines.readers.split import Split
 from pipelines.readers.storage import BYTE_ORDER_MARK, extension, open_text
-from pipelines.readers.times import evident_date_order
+from pipelines.readers.times import evident_date_order, with_its_date
 from pipelines.readers.turn_maker import TurnMaker
 from schemas.errors import InputError
 
@@ -19,13 +20,13 @@ _HEAD_CHARACTERS = 2**16
 _ARRAY_OF_OBJECTS = re.compile(r"\[\s*[{\]]")
 
 
-def recognise(path: str, size: int, settings: ReadSettings) -> Split:
-    """The whole file as one split, with its type, shape, columns and date order settled."""
+def recognise(path: str, size: int, settings: ReadSettings) -> Split | None:
+    """The whole file as one split, its shape and columns settled. None if it has no records."""
     split = Split(path=path, file_size=size, size=size, file_type="", settings=settings)
     split = replace(split, file_type=_file_type(split))
     sample = _sample(split)
     if not sample:
-        return replace(split, description="no records")
+        return None
     records = [record for _, record, _ in sample if isinstance(record, dict)]
     if records:
         split = _with_shape(split, records)
@@ -76,6 +77,8 @@ def _json_type(head: str) -> str:
         return "json"
     if any(line.startswith("{") and isinstance(json_record(line), dict) for line in lines):
         return "jsonl"
+    if head.startswith("["):
+        return "json"
     is_spread_over_lines = len(lines) > 1 and not lines[1].startswith("{") and lines[1].strip()
     return "json" if head.startswith("{") and (is_spread_over_lines or "}\r{" in head) else "jsonl"
 
@@ -102,7 +105,8 @@ def _with_shape(split: Split, records: list[Record]) -> Split:
         columns = shape.columns(records, settings) if shape.columns else {}
     except InputError as error:
         raise InputError(f"{split.path}: {error}") from None
-    times = (record.get(columns.get("timestamp", "")) for record in records)
+    time_key = columns.get("timestamp", "")
+    times = (with_its_date(row.get(time_key), row) for row in _rows(records, columns))
     learnt = {
         "column": settings.column | columns,
         "date_order": settings.date_order or evident_date_order(times),
@@ -113,6 +117,14 @@ def _with_shape(split: Split, records: list[Record]) -> Split:
     return replace(
         split, shape=name, settings=settings.model_copy(update=learnt), description=description
     )
+
+
+def _rows(records: list[Record], columns: dict[FieldName, str]) -> Iterator[Record]:
+    """The records, and the messages inside them."""
+    for record in records:
+        yield record
+        if isinstance(messages := record.get(columns.get("messages", "")), list):
+            yield from (message for message in messages if isinstance(message, dict))
 
 
 def _commonest_shape(split: Split, records: list[Record]) -> str:

@@ -32,6 +32,10 @@ def has(*keys: str) -> Callable[[Record, ReadSettings], bool]:
     return fits
 
 
+def is_rewrite_corpus(record: Record, settings: ReadSettings) -> bool:
+    return record.keys() == {"context", "utterance", "rewrite"}
+
+
 def rewrite_corpus_entries(split: Split) -> Iterator[Entry]:
     """Su et al.'s REWRITE: two turns of history, the text and its reference, between tab pairs."""
     with open_text(split) as stream:
@@ -80,7 +84,7 @@ def camrest_turns(record: Record, line: int, maker: TurnMaker) -> list[Turn]:
     (exchanges,), about = _take(record, "dial")
     if not isinstance(exchanges, list) or not exchanges:
         raise BadRecord("no messages")
-    dialogue_id = as_label(about.pop("dialogue_id", None), "id") or f"{maker.file_id}:{line}"
+    dialogue_id = as_label(about.pop("dialogue_id", None), "id") or maker.id_at(line)
     turns: list[Turn] = []
     for exchange in exchanges:
         (user, system), _ = _take(exchange, "usr", "sys")
@@ -111,7 +115,9 @@ def _take(record: Any, *keys: str) -> tuple[list[Any], Record]:
 
 
 def _cgm_utterances(joined: object) -> list[str]:
-    return [part.strip() for part in as_text(joined, "source").split("$")]
+    text = as_text(joined, "source")
+    # Where the separator is spaced, a bare dollar sign is a price.
+    return [part.strip() for part in text.split(" $ " if " $ " in text else "$")]
 
 
 def _example(history: Any, last: Values, extra: Record, line: int, maker: TurnMaker) -> list[Turn]:
@@ -120,7 +126,7 @@ def _example(history: Any, last: Values, extra: Record, line: int, maker: TurnMa
     if len(history) >= limits.MAX_DIALOGUE_TURNS:
         raise BadRecord(limits.TOO_MANY_TURNS)
     said = [text for text in history if text != _CGM_PADDING]
-    dialogue_id = f"{maker.file_id}:{line}"
+    dialogue_id = maker.id_at(line)
     turns = []
     for index, text in enumerate(said):
         # Speakers alternate, counting back from the user's last turn.

@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from datetime import UTC, date, datetime, time, timedelta
 from functools import partial
 from zoneinfo import ZoneInfo
 
 from dateutil import parser
 
-from pipelines.readers.records import Unsettled
+from pipelines.readers.records import Record, Unsettled
 from pipelines.readers.settings import ReadSettings
 
 _UNIX_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -20,8 +21,9 @@ _LONGEST = 100
 _NUMBER = re.compile(r"-?\d+([.,]\d+)?")
 _COMPACT_DATE = re.compile(r"(19|20)\d\d[01]\d[0-3]\d(\d{6})?")
 _SHORT_DATE = re.compile(r"(?<![\d:./-])(\d\d?)([./-]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?!\d)")
+_TIME_OF_DAY = re.compile(r"\s*\d\d?:\d\d")
 _YEAR_FIRST = re.compile(r"^(\d{4})(?:[년年]|\. ) ?(\d\d?)[월月.] ?(\d\d?)[일日.]?")
-_UTC_OFFSET = re.compile(r"(?:GMT|UTC)(?=[+-]\d)")
+_UTC_OFFSET = re.compile(r"(?:GMT|UTC)([+-][\d:]+)(?: \(.*\))?")
 _UNREADABLE = "the timestamp is not a date or a time; name another with --column timestamp=NAME"
 
 
@@ -34,6 +36,15 @@ def parse_time(value: object, settings: ReadSettings) -> datetime:
         return moment.astimezone(UTC)
     except (ValueError, ArithmeticError):
         raise Unsettled(_UNREADABLE) from None
+
+
+def with_its_date(value: object, record: Record) -> object:
+    """A time of day, joined to the record's date where that has a column of its own."""
+    if isinstance(value, time) or (isinstance(value, str) and _TIME_OF_DAY.match(value)):
+        for key, day in record.items():
+            if key.strip().lower() == "date" and day:
+                return f"{day.date() if isinstance(day, datetime) else day} {value}"
+    return value
 
 
 def evident_date_order(values: Iterable[object]) -> str | None:
@@ -52,7 +63,8 @@ def _moment(value: object, settings: ReadSettings) -> datetime:
     if isinstance(value, str):
         return _from_text(value.strip(), settings)
     if isinstance(value, datetime):
-        return value
+        # Drops the nanoseconds of pandas' subclass, which a turn has no place for.
+        return datetime.combine(value.date(), value.timetz())
     if isinstance(value, date):
         return datetime.combine(value, time())
     return _from_text(str(value), settings)
@@ -63,14 +75,14 @@ def _from_text(text: str, settings: ReadSettings) -> datetime:
         raise ValueError(text)
     if _NUMBER.fullmatch(text) and (settings.time_unit or not _COMPACT_DATE.fullmatch(text)):
         return _from_number(float(text.replace(",", ".")), settings)
-    try:
+    with suppress(ValueError):
         return datetime.fromisoformat(text)
-    except ValueError:
-        pass
     text = _YEAR_FIRST.sub(r"\1-\2-\3 ", text)
     # dateutil reads GMT+2 as POSIX does, two hours behind.
-    text = _UTC_OFFSET.sub("", text)
+    text = _UTC_OFFSET.sub(r"\1", text)
     text = _SHORT_DATE.sub(lambda match: _iso_date(match, settings), text)
+    with suppress(ValueError):
+        return datetime.fromisoformat(text)
     return parser.parse(
         text, default=datetime(1970, 1, 1), tzinfos=partial(_stated_offset, settings)
     )

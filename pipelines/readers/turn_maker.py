@@ -11,7 +11,7 @@ from pipelines.readers.names import ROLE_NAMES, find_columns, plain
 from pipelines.readers.records import Record, Unsettled, as_json
 from pipelines.readers.settings import FieldName
 from pipelines.readers.split import Split
-from pipelines.readers.times import parse_time
+from pipelines.readers.times import parse_time, with_its_date
 from pipelines.readers.values import as_label, as_text, is_nothing, text_of_parts
 from schemas import Turn
 from schemas.records import Role
@@ -32,6 +32,9 @@ class TurnMaker:
         self._columns = lru_cache(1024)(self._find_columns)
         self._role = lru_cache(1024)(self._find_role)
 
+    def id_at(self, line: int) -> str:
+        return f"{self.file_id}:{line}"
+
     def take(self, record: Record, fields: tuple[FieldName, ...]) -> tuple[Values, Record]:
         """The values of those `fields` that the record has, and the rest of the record."""
         columns, others = self._columns(tuple(record), fields)
@@ -51,7 +54,7 @@ class TurnMaker:
             turn_index=index,
             role=self._role(as_text(get("role"), "role")),
             text=as_text(text, "text"),
-            timestamp=self._time(get("timestamp")),
+            timestamp=self._time(get("timestamp"), extra),
             reference=reference if reference.strip() else None,
             utterance_type=utterance_type and utterance_type.lower(),
             domain=as_label(get("domain"), "domain"),
@@ -60,8 +63,10 @@ class TurnMaker:
             extra=as_json(extra) if extra else None,
         )
 
-    def _time(self, value: object) -> datetime | None:
-        return None if value is None or is_nothing(value) else parse_time(value, self.settings)
+    def _time(self, value: object, extra: Record) -> datetime | None:
+        if value is None or is_nothing(value):
+            return None
+        return parse_time(with_its_date(value, extra), self.settings)
 
     def _find_columns(
         self, keys: Iterable[str], fields: Iterable[FieldName]

@@ -1,14 +1,16 @@
 """One record a turn."""
 
 from dataclasses import fields
+from typing import get_args
 
 from pipelines.readers.names import find_columns
-from pipelines.readers.records import BadRecord, Record
+from pipelines.readers.records import BadRecord, Record, Unsettled
 from pipelines.readers.settings import FieldName, ReadSettings
 from pipelines.readers.turn_maker import TurnMaker
 from pipelines.readers.values import as_label, as_turn_index
 from schemas import Turn
 from schemas.errors import InputError
+from schemas.records import Role
 
 FIELDS: tuple[FieldName, ...] = (
     "dialogue_id",
@@ -20,6 +22,7 @@ FIELDS: tuple[FieldName, ...] = (
     "utterance_type",
     "domain",
 )
+_ROLES = get_args(Role)
 _TURN_FIELDS = {field.name for field in fields(Turn)}
 
 
@@ -69,4 +72,8 @@ def is_ingested(record: Record, settings: ReadSettings) -> bool:
 
 def ingested_turns(record: Record, line: int, maker: TurnMaker) -> list[Turn]:
     """A row of a run's `turns/`, which still points to the log that it came from."""
-    return [Turn(**record)]
+    turn = Turn(**record)
+    is_typed = all(map(isinstance, (turn.dialogue_id, turn.turn_index, turn.text), (str, int, str)))
+    if not is_typed or turn.role not in _ROLES:
+        raise Unsettled("the row is not as a run writes it; pass --format turns")
+    return [turn]
