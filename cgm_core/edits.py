@@ -2,10 +2,13 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from difflib import SequenceMatcher
+from itertools import pairwise
 
 from cgm_core.words import Word, is_mark, plain_words, split_words
 from schemas import Edit
 from schemas.records import UtteranceType
+
+_BROKEN_CHARACTER = "\N{REPLACEMENT CHARACTER}"
 
 
 def find_edits(
@@ -58,24 +61,40 @@ def _insertion(text: str, after: int | None, candidate: str, added: list[Word]) 
 
 def _replacement(text: str, removed: list[Word], candidate: str, added: list[Word]) -> Edit:
     start, end = removed[0].start, removed[-1].end
-    between = (text[a.end : b.start] for a, b in zip(removed, removed[1:], strict=False))
-    unseen = "".join(f" {gap.strip()} " for gap in between if gap.strip())
+    gaps = (text[a.end : b.start].strip() for a, b in pairwise(removed))
+    unseen = "".join(f" {gap}" for gap in gaps if gap)
     if added:
-        return Edit(start, end, _spaced(text, start, end, candidate, added) + unseen)
+        return Edit(start, end, _spaced(text, start, end, candidate, added, unseen))
 
     before, after = text[start - 1 : start], text[end : end + 1]
-    if before.isalnum() and after.isalnum():
-        return Edit(start, end, unseen or " ")
-    if before.isspace() and not after.isalnum():
+    if _would_fuse(text[:start] + unseen, after):
+        return Edit(start, end, unseen + " ")
+    if before.isspace() and not _would_fuse("a", after):
         start -= 1
     elif not before and after.isspace():
         end += 1
     return Edit(start, end, unseen)
 
 
-def _spaced(text: str, start: int, end: int, candidate: str, added: list[Word]) -> str:
+def _spaced(
+    text: str, start: int, end: int, candidate: str, added: list[Word], unseen: str = ""
+) -> str:
     """The added words, with the candidate's spaces around them where `text` has none."""
     first, last = added[0].start, added[-1].end
-    lead = candidate[first - 1 : first].isspace() and text[start - 1 : start].strip()
-    trail = candidate[last : last + 1].isspace() and text[end : end + 1].strip()
-    return (" " if lead else "") + candidate[first:last] + (" " if trail else "")
+    words = candidate[first : added[0].end]
+    for previous, word in pairwise(added):
+        # The text's own emoji stay where they are, so they must not come a second time.
+        gap = candidate[previous.end : word.start]
+        kept = "".join(c for c in gap if c.isspace() or c not in text + _BROKEN_CHARACTER)
+        words += (kept or " " * bool(gap)) + candidate[word.start : word.end]
+    words += unseen
+
+    before, after = text[start - 1 : start].strip(), text[end : end + 1].strip()
+    lead = before and (candidate[first - 1 : first].isspace() or _would_fuse(text[:start], words))
+    trail = after and (candidate[last : last + 1].isspace() or _would_fuse(words, after))
+    return (" " if lead else "") + words + (" " if trail else "")
+
+
+def _would_fuse(left: str, right: str) -> bool:
+    """Whether one word would run across the seam."""
+    return any(word.start < len(left) < word.end for word in split_words(left + right))

@@ -6,14 +6,14 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from cgm_core.words import plain_words
+from cgm_core.words import FUNCTION_WORDS, plain_words
 from schemas import Example, Turn
 from schemas.settings import HistoryMode
 
 # A log without roles is one endless run; this bound keeps its cost linear.
 MESSAGES_IN_A_RUN = 8
 SHORTEST_USEFUL_TOKENS = 6
-_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])|\n+")
+_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])")
 
 CountTokens = Callable[[str], int]
 
@@ -44,12 +44,13 @@ class History:
         self._runs[-1].append(Message(turn, resolved or turn.text))
 
     def example(self, text: str) -> Example:
-        utterances = ("\n".join(message.resolved.strip() for message in run) for run in self._runs)
-        return Example(tuple(utterances), text)
+        """An utterance has one line for each of its messages."""
+        lines = ([m.resolved.strip().replace("\n", " ") for m in run] for run in self._runs)
+        return Example(tuple(map("\n".join, lines)), text)
 
     def source_of(self, insert: str) -> int | None:
         """The turn that holds most of `insert`: one that said it itself, and the latest such."""
-        wanted = set(plain_words(insert))
+        wanted = set(plain_words(insert)) - FUNCTION_WORDS
 
         def held(text: str) -> int:
             return sum(map(len, wanted.intersection(plain_words(text))))
@@ -85,6 +86,9 @@ def fit_history(example: Example, budget: int, count: CountTokens) -> Example:
 
 def _shorten(utterance: str, text: str, allowance: int, count: CountTokens) -> str:
     """Keep the sentences most likely to hold what `text` refers to, in their own order."""
+    if "\n" in utterance:
+        messages = Example(tuple(utterance.split("\n")), text)
+        return "\n".join(fit_history(messages, allowance, count).history)
     sentences = [sentence for sentence in _SENTENCE_END.split(utterance) if sentence.strip()]
     topic = {word for word in plain_words(text) if len(word) > 3}
 

@@ -6,18 +6,11 @@ from functools import lru_cache
 import regex
 import snowballstemmer
 
-from cgm_core.words import plain_words, split_literals
+from cgm_core.language import is_foreign
+from cgm_core.words import FUNCTION_WORDS, plain_words, split_literals
 from schemas import Example
+from schemas.checkpoint import Faithfulness
 
-FUNCTION_WORDS = frozenset(
-    """a an the this that these those some any other another else each both one ones
-    of for to in on at by with about from as into during after before between besides aside than
-    and or also there s d ll m re ve
-    i me my we us our you your it its he him his she her they them their
-    who whom whose what which when where why how
-    am is are was were be been being do does did have has had will would can could should
-    """.split()  # noqa: SIM905
-)
 _NEGATION = regex.compile(
     r"\b(?:no|not|never|none|nothing|nobody|nowhere|neither|nor|without|cannot"
     r"|(?:do|does|did|is|are|was|were|has|have|had|ca|wo|could|would|should)nt)\b|n['’]t\b",
@@ -29,6 +22,15 @@ _NEGATION = regex.compile(
 def _stem(word: str) -> str:
     # A stemmer keeps state, so threads cannot share one.
     return str(snowballstemmer.stemmer("english").stemWord(word))
+
+
+def is_acceptable(example: Example, rewrite: str, rule: Faithfulness) -> bool:
+    """Whether a checkpoint with this rule may let `rewrite` through."""
+    if not plain_words(rewrite) or _loops(example.text, rewrite):
+        return False
+    if rule.enforce and not is_faithful(example, rewrite):
+        return False
+    return not (rule.language and is_foreign(example, rule.language))
 
 
 def is_faithful(example: Example, rewrite: str) -> bool:
@@ -56,7 +58,7 @@ def _loses(text: str, rewrite: str) -> bool:
     )
 
 
-def loops(text: str, rewrite: str) -> bool:
+def _loops(text: str, rewrite: str) -> bool:
     """Whether `rewrite` stutters where `text` does not: a phrase twice in a row, a word thrice."""
     return bool(_stutters(plain_words(rewrite)) - _stutters(plain_words(text)))
 

@@ -48,9 +48,10 @@ class Faithfulness(Settings):
 
 
 class Calibration(Settings):
-    """Fitted on dev data. Without `weights`, confidence is the generator's own probability."""
+    """Fitted on dev data. Without weights, confidence is the generator's own probability."""
 
-    weights: dict[str, float] = {}
+    with_gate: dict[str, float] = {}
+    without_gate: dict[str, float] = {}
     min_confidence: float = 0.0
     min_same_domain: float = 0.5
     min_need: float = 0.0

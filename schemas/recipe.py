@@ -34,7 +34,7 @@ class Augmentation(Settings):
 
 
 class Schedule(Settings):
-    learning_rate: float | None = Field(None, gt=0, description="1e-3 for LoRA, else 5e-5")
+    learning_rate: float | None = Field(None, gt=0, description="by default one that suits")
     batch_size: int = Field(8, ge=1)
     epochs: float = Field(2.0, gt=0)
     max_steps: int | None = Field(None, ge=1)
@@ -55,6 +55,14 @@ class GateRecipe(Schedule):
     augmentation: Augmentation = Augmentation(reference_as_text=0.1, switched_history=0.15)
 
 
+class Thresholds(Settings):
+    """Where given, these take the place of the calibrated ones."""
+
+    min_confidence: Share | None = None
+    min_same_domain: Share | None = None
+    min_need: Share | None = None
+
+
 class Recipe(Settings):
     sources: tuple[Source, ...] = ()
     dev: tuple[str, ...] = ()
@@ -63,3 +71,4 @@ class Recipe(Settings):
     generator: GeneratorRecipe = GeneratorRecipe()
     gate: GateRecipe = GateRecipe()
     faithfulness: Faithfulness = Faithfulness()
+    thresholds: Thresholds = Thresholds()

@@ -1,10 +1,11 @@
-"""Settings of a rewrite. The flags, `run.json` and `Rewriter.load` all come from this definition."""
+"""Settings of a rewrite. The flags, `run.json` and `Rewriter.load` all come from here."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
 HistoryMode = Literal["resolved", "gold", "raw"]
+Device = Annotated[str, Field(pattern=r"^(auto|cpu|cuda(:\d+)?)$")]
 
 
 class Settings(BaseModel):
@@ -33,9 +34,7 @@ class RewriteSettings(Settings):
     precision: Literal["auto", "fp32", "bf16", "int8"] = Field(
         "auto", description="auto is bf16 on a GPU and fp32 on a CPU; int8 is for CPUs"
     )
-    device: str = Field(
-        "auto", pattern=r"^(auto|cpu|cuda(:\d+)?)$", description="auto, cpu, cuda or cuda:N"
-    )
+    device: Device = Field("auto", description="auto, cpu, cuda or cuda:N")
     rewrite_roles: tuple[Literal["user", "assistant"], ...] = Field(
         ("user",), min_length=1, description="whose turns are rewritten"
     )

@@ -1,10 +1,12 @@
 """Pretrained weights: found by name, and held to the hash that a checkpoint was trained on."""
 
 import hashlib
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
-from huggingface_hub import snapshot_download
+from huggingface_hub import snapshot_download, try_to_load_from_cache
+from huggingface_hub.utils import disable_progress_bars
 
 from schemas.checkpoint import Backbone
 from schemas.errors import CheckpointError
@@ -22,7 +24,14 @@ def fetch(name: str, *, subfolders: bool = False) -> Path:
         return Path(name).expanduser()
     try:
         ignored = None if subfolders else "*/*"
-        return Path(snapshot_download(name, allow_patterns=_MODEL_FILES, ignore_patterns=ignored))
+        # A bar is worth showing for the first download alone.
+        with (
+            disable_progress_bars()
+            if try_to_load_from_cache(name, "config.json")
+            else nullcontext()
+        ):
+            folder = snapshot_download(name, allow_patterns=_MODEL_FILES, ignore_patterns=ignored)
+        return Path(folder)
     except (OSError, ValueError) as error:
         raise CheckpointError(
             f"model {name} is not a folder, and the hub did not give it: {first_line(error)}"

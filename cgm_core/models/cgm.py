@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from cgm_core.models.adapters import add_adapter
 from cgm_core.models.heads import HEADS, Memory, mix, normalise
-from cgm_core.models.prompt import SPELLINGS, Marker, Prompt, Prompter, Segment
+from cgm_core.models.prompt import SPELLINGS, Marker, Prompt, Prompter
 from cgm_core.models.tensors import padded, presence
 from schemas.checkpoint import GeneratorShape
 
@@ -61,11 +61,11 @@ class CGM(nn.Module):
         return self.lm.base_model(inputs_embeds=self.embed(ids), **options)
 
     def remember(self, hidden: Tensor, ids: Tensor, segments: Tensor) -> Memory:
-        ids = ids.masked_fill(segments == Segment.FRAME, 0)
+        memory = Memory.of(ids, segments, hidden[..., :0].float())
         if self.head is None:
-            return Memory(ids, segments, hidden[..., :0].float())
-        embeddings = self.lm.get_output_embeddings().weight[ids].float()
-        return Memory(ids, segments, self.head.keys(normalise(hidden), embeddings))
+            return memory
+        embeddings = self.lm.get_output_embeddings().weight[memory.ids].float()
+        return memory._replace(keys=self.head.keys(normalise(hidden), embeddings))
 
     def probabilities(self, hidden: Tensor, memory: Memory, wanted: Tensor) -> Tensor:
         """Next-token probabilities [N, V] at the N `wanted` [B, T] places of `hidden` [B, T, H]."""
@@ -101,7 +101,7 @@ class CGM(nn.Module):
         attended = presence([prompt.ids for prompt in prompts], self.device, left=True)
         output = self._advance(ids, attended, cache=None)
         memory = self.remember(output.last_hidden_state, ids, segments)
-        state = State(output.past_key_values, attended, memory)
+        state = State(output.cache, attended, memory)
         return self._next(output, state), state
 
     def step(self, tokens: Tensor, state: State) -> Tensor:
@@ -115,7 +115,7 @@ class CGM(nn.Module):
             ids,
             attention_mask=attended,
             position_ids=positions,
-            past_key_values=cache,
+            cache=cache,
             use_cache=True,
         )
 

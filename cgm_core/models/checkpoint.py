@@ -11,7 +11,7 @@ from transformers import AutoModel, AutoModelForCausalLM
 
 from cgm_core.models.backbones import load_backbone
 from cgm_core.models.cgm import CGM
-from cgm_core.models.folder import CONFIG_FILE, parts_of, read_config, weights_file
+from cgm_core.models.folder import parts_of, read_config, weights_file
 from cgm_core.models.gate import Gate
 from schemas.checkpoint import Backbone, CheckpointConfig, GateConfig, GeneratorConfig
 from schemas.errors import CheckpointError
@@ -62,8 +62,8 @@ class Checkpoint:
             set_trained_weights(getattr(checkpoint, part), load_file(path), path)
         return checkpoint
 
-    def save(self, folder: Path) -> None:
-        """The config is written last, so a folder that has one is whole."""
+    def save_weights(self, folder: Path) -> CheckpointConfig:
+        """Gives the config that describes the folder, for `write_config`."""
         folder.mkdir(parents=True, exist_ok=True)
         saved = {}
         for part in parts_of(self.config):
@@ -75,9 +75,7 @@ class Checkpoint:
             }
             save_file(weights, weights_file(folder, part))
             saved[part] = _bundled(config, folder / f"{part}-backbone")
-        unfinished = folder / f"_{CONFIG_FILE}"
-        unfinished.write_text(self.config.model_copy(update=saved).model_dump_json(indent=2) + "\n")
-        unfinished.replace(folder / CONFIG_FILE)
+        return self.config.model_copy(update=saved)
 
 
 def _bundled(config: PartConfig, destination: Path) -> PartConfig:

@@ -57,6 +57,13 @@ def read_config(folder: Path) -> CheckpointConfig:
     return config
 
 
+def write_config(folder: Path, config: CheckpointConfig) -> None:
+    """Written last, so a folder that has a config is whole."""
+    unfinished = folder / f"_{CONFIG_FILE}"
+    unfinished.write_text(config.model_dump_json(indent=2) + "\n", encoding="utf-8")
+    unfinished.replace(folder / CONFIG_FILE)
+
+
 def fingerprint(folder: Path) -> str:
     """Changes with anything that could change a rewrite; the config holds the backbones' hashes."""
     digest = hashlib.sha256()

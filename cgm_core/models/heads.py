@@ -21,6 +21,11 @@ class Memory(NamedTuple):
     segments: Tensor  # [B, P]
     keys: Tensor  # [B, P, the head's own width]
 
+    @classmethod
+    def of(cls, ids: Tensor, segments: Tensor, keys: Tensor) -> "Memory":
+        """Markers lie outside the vocabulary, so they must not index it."""
+        return cls(ids.masked_fill(segments == Segment.FRAME, 0), segments, keys)
+
     def select(self, rows: Tensor) -> "Memory":
         return Memory(self.ids[rows], self.segments[rows], self.keys[rows])
 

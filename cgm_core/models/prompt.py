@@ -74,7 +74,8 @@ class Prompter:
         self._layout = LAYOUTS[shape.prompt]
         self._history_tokens = shape.history_tokens
         self._first_marker = vocabulary
-        self._context = context
+        # The most tokens of a prompt and its output together.
+        self.longest = min(context, 2 * (shape.history_tokens + MAX_TEXT_TOKENS + MAX_ADDED_TOKENS))
         self.end_id: int = tokenizer.eos_token_id
         # An utterance is in the history of several turns.
         self.encode = lru_cache(maxsize=8192)(self._encode)
@@ -99,7 +100,7 @@ class Prompter:
     def fits(self, prompt: Prompt) -> bool:
         """Whether the text is short enough to be rewritten whole."""
         total = len(prompt.ids) + prompt.max_output
-        return len(prompt.text_ids) <= MAX_TEXT_TOKENS and total <= self._context
+        return len(prompt.text_ids) <= MAX_TEXT_TOKENS and total <= self.longest
 
     def build(self, example: Example) -> Prompt:
         """`R1;R2;P`, or `@@;P` without history, and then the marker that starts the rewrite."""

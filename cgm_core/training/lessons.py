@@ -40,11 +40,11 @@ class Teacher:
 
     def for_generator(self, mix: Mix) -> list[GeneratorLesson]:
         lessons = []
-        for sample in self._draw(mix, self._suits_generator):
+        for sample in self._draw(mix, self.suits_generator):
             prompt = self._prompter.build(self._seen(sample))
             target = self._prompter.target(sample.reference)
             fits = self._prompter.fits(prompt) and len(target) <= prompt.max_output
-            if fits and self._suits_generator(sample):
+            if fits and self.suits_generator(sample):
                 lessons.append((prompt, target))
         return lessons
 
@@ -54,7 +54,7 @@ class Teacher:
             for sample in self._draw(mix, lambda sample: bool(sample.history))
         ]
 
-    def _suits_generator(self, sample: Sample) -> bool:
+    def suits_generator(self, sample: Sample) -> bool:
         """Under the faithfulness rule, a reference that breaks it would teach invention."""
         if not self._config.faithfulness.enforce:
             return True

@@ -16,7 +16,7 @@ from torch import Tensor
 
 from cgm_core.models.checkpoint import set_trained_weights, trained_weights
 from schemas.errors import InputError
-from schemas.recipe import GateRecipe, GeneratorRecipe
+from schemas.recipe import Schedule
 
 Lesson = TypeVar("Lesson")
 
@@ -52,11 +52,9 @@ def in_batches(
 class Loop:
     """Trains a model that has a `loss(batch)`, keeping its place in `state_file`."""
 
-    def __init__(
-        self, model: Any, recipe: GeneratorRecipe | GateRecipe, seed: int, state_file: Path
-    ) -> None:
+    def __init__(self, model: Any, recipe: Schedule, rate: float, seed: int, state_file: Path):
         self._model, self._recipe, self._seed, self._state_file = model, recipe, seed, state_file
-        self._peak_rate = recipe.learning_rate or (1e-3 if recipe.lora_rank else 5e-5)
+        self._peak_rate = rate
         self._parameters = [p for p in model.parameters() if p.requires_grad]
         self._optimizer = torch.optim.AdamW(self._parameters, betas=(0.9, 0.98), fused=True)
         self._best: dict[str, Tensor] = {}

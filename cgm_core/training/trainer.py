@@ -1,58 +1,28 @@
 """From a recipe and its dialogues to a trained checkpoint."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from random import Random
 
 import torch
 
+from cgm_core.language import known_languages
 from cgm_core.models.backbones import describe
 from cgm_core.models.checkpoint import Checkpoint, build_gate, build_generator
 from cgm_core.models.folder import locate
 from cgm_core.models.gate import length
+from cgm_core.training.corpus import Corpus
 from cgm_core.training.lessons import GateLesson, GeneratorLesson, Mix, Teacher
 from cgm_core.training.loop import Lesson, Loop, Progress, in_batches
-from cgm_core.training.samples import Dialogue, Sample, samples_of, split_dev
-from cgm_core.training.self_made import label_dialogue
+from cgm_core.training.samples import Sample, samples_of
 from schemas.checkpoint import CheckpointConfig, GateConfig, GeneratorConfig, GeneratorShape
 from schemas.errors import InputError
-from schemas.recipe import Augmentation, Recipe, Source
+from schemas.recipe import Augmentation, Recipe
 
-DEFAULT_DEV_SHARE = 0.1
 DEV_LESSONS_IN_A_CHECK = {"generator": 240, "gate": 960}
 
 Report = Callable[[str, Progress], None]
-
-
-@dataclass(frozen=True)
-class Corpus:
-    training: list[tuple[Source, list[Dialogue]]]
-    dev: list[Dialogue]
-
-    @classmethod
-    def read(cls, recipe: Recipe, read: Callable[[str], Sequence[Dialogue]]) -> "Corpus":
-        """Where the recipe names no dev data, a tenth of the labelled dialogues is held out."""
-        has_dev = bool(recipe.dev) or any(source.dev_share for source in recipe.sources)
-        dev = [dialogue for pattern in recipe.dev for dialogue in _labelled(read(pattern), pattern)]
-        training = []
-        for source in recipe.sources:
-            dialogues = read(source.input)
-            if source.self_made:
-                dialogues = [label_dialogue(d, recipe.generator.window) for d in dialogues]
-            share = source.dev_share if has_dev else DEFAULT_DEV_SHARE
-            kept, held = split_dev(_labelled(dialogues, source.input), share)
-            training.append((source, kept))
-            dev += held
-        return cls(training, dev)
-
-
-def _labelled(dialogues: Sequence[Dialogue], origin: str) -> list[Dialogue]:
-    labelled = [dialogue for dialogue in dialogues if any(turn.reference for turn in dialogue)]
-    if not labelled:
-        raise InputError(f"{origin} has no turn with a reference to learn from")
-    return labelled
 
 
 def starting_point(recipe: Recipe) -> Checkpoint:
@@ -62,6 +32,8 @@ def starting_point(recipe: Recipe) -> Checkpoint:
         folder = locate(None if recipe.start_from == "default" else recipe.start_from)
         checkpoint = Checkpoint.load(folder, with_gate=recipe.gate.enabled)
     else:
+        if (language := recipe.faithfulness.language) and language not in known_languages():
+            raise InputError(f"{language} is not a known language code, such as en, ko or zh")
         shape = recipe.generator.model_dump(include=set(GeneratorShape.model_fields))
         generator = GeneratorConfig(backbone=describe(recipe.generator.backbone), **shape)
         config = CheckpointConfig(generator=generator, faithfulness=recipe.faithfulness)
@@ -84,6 +56,11 @@ class Trainer:
             (s, list(samples_of(dialogues, window))) for s, dialogues in corpus.training
         ]
         self._dev: list[Sample] = list(samples_of(corpus.dev, window))
+
+    def usable(self) -> tuple[int, int]:
+        """How many labelled turns suit the generator, and how many there are."""
+        samples = [sample for _, samples in self._samples for sample in samples]
+        return sum(map(self._teacher.suits_generator, samples)), len(samples)
 
     def train_generator(self, report: Report) -> Progress:
         def size(lesson: GeneratorLesson) -> int:
@@ -121,7 +98,13 @@ class Trainer:
         dev = Random(seed).sample(dev, min(len(dev), DEV_LESSONS_IN_A_CHECK[part]))
 
         batches = partial(in_batches, size=recipe.batch_size, length=size, seed=seed)
-        loop = Loop(
-            getattr(self._checkpoint, part), recipe, seed, self._folder / f"{part}.safetensors"
-        )
+        rate = recipe.learning_rate or self._usual_rate(part)
+        state_file = self._folder / f"{part}.safetensors"
+        loop = Loop(getattr(self._checkpoint, part), recipe, rate, seed, state_file)
         return loop.run(batches(lessons), batches(dev), partial(report, part))
+
+    def _usual_rate(self, part: str) -> float:
+        """An adapter that already works needs a gentler rate than a new one."""
+        if not getattr(self._checkpoint.config, part).lora_rank:
+            return 5e-5
+        return 3e-4 if self._recipe.start_from else 1e-3

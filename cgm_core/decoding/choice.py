@@ -1,0 +1,20 @@
+"""Which decoder serves a model."""
+
+from functools import partial
+
+from cgm_core.decoding.batched import BatchedDecoder
+from cgm_core.decoding.beam import beam_search
+from cgm_core.decoding.greedy import greedy
+from cgm_core.decoding.interface import Decoder
+from cgm_core.decoding.packed import FAMILIES
+from cgm_core.decoding.tuned import TunedDecoder
+from cgm_core.models.cgm import CGM
+
+
+def decoder_for(model: CGM, beams: int) -> Decoder:
+    rows = 256 if model.device.type == "cuda" else 32
+    if beams > 1:
+        return BatchedDecoder(partial(beam_search, model, width=beams), max(1, rows // beams))
+    if model.lm.config.model_type in FAMILIES:
+        return TunedDecoder(model)
+    return BatchedDecoder(partial(greedy, model), rows)

@@ -1,0 +1,109 @@
+"""Run a backbone on many sequences laid end to end, so that its layers see no padding.
+
+Shapes: R rows, N tokens in the pass, Q the most tokens that a row feeds, L the longest row.
+"""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+from torch.nn.functional import scaled_dot_product_attention
+from transformers import AttentionInterface
+
+from cgm_core.models.cgm import CGM
+from cgm_core.models.tensors import padded, presence
+
+# Families whose layers mix tokens through plain causal attention and in no other way.
+FAMILIES = ("gpt2", "llama")
+_IMPLEMENTATION = "cgm_packed"
+
+
+class Feed(NamedTuple):
+    """A row's tokens for this pass. `cells` are its places in the cache, these tokens' last."""
+
+    ids: Sequence[int]
+    cells: Sequence[int]
+
+
+class Cache:
+    """One cell a token, shared by all rows, so that a finished row's room is reused at once."""
+
+    def __init__(self, size: int) -> None:
+        self.size = size
+        self.free = list(reversed(range(size)))
+        self._stores: dict[object, Tensor] = {}
+
+    def take(self, count: int) -> list[int]:
+        return [self.free.pop() for _ in range(count)]
+
+    def release(self, cells: list[int]) -> None:
+        self.free += reversed(cells)
+
+    def write(self, name: object, cells: Tensor, values: Tensor) -> None:
+        if name not in self._stores:
+            self._stores[name] = values.new_empty(self.size, *values.shape[1:])
+        self._stores[name].index_copy_(0, cells, values)
+
+    def read(self, name: object, cells: Tensor) -> Tensor:
+        return self._stores[name].index_select(0, cells.flatten()).unflatten(0, cells.shape)
+
+
+def cell_table(rows: Sequence[Sequence[int]], device: torch.device) -> Tensor:
+    """[R, L]. Short rows repeat their first cell, as an unwritten one might hold NaN."""
+    cells = padded(rows, device)
+    return torch.where(presence(rows, device), cells, cells[:, :1])
+
+
+class Pass:
+    """The index tensors of one forward pass, made once and used by every layer."""
+
+    def __init__(self, feeds: Sequence[Feed], cache: Cache, device: torch.device) -> None:
+        self._cache = cache
+        self._cells = cell_table([feed.cells for feed in feeds], device)
+        fed = presence([feed.ids for feed in feeds], device)  # [R, Q]
+        positions = padded([range(len(f.cells) - len(f.ids), len(f.cells)) for f in feeds], device)
+        self._mask = (torch.arange(self._cells.shape[1], device=device) <= positions[..., None])[
+            :, None
+        ]  # [R, 1, Q, L]
+        self._gather = fed.flatten().nonzero()[:, 0]  # [N], into R * Q
+        self._written = self._cells.gather(1, positions)[fed]
+        self.spread = (fed.flatten().cumsum(0) - 1).view_as(fed)  # [R, Q], into N
+        self.positions = positions[fed]
+        self.ids = padded([feed.ids for feed in feeds], device)[fed]
+
+    def attend(self, layer: int, query: Tensor, key: Tensor, value: Tensor, scale: float) -> Tensor:
+        """Takes [N, heads, head size] and gives the same."""
+        self._cache.write((layer, "keys"), self._written, key)
+        self._cache.write((layer, "values"), self._written, value)
+        queries = query.index_select(0, self.spread.flatten()).unflatten(0, self.spread.shape)
+        output = scaled_dot_product_attention(
+            queries.transpose(1, 2),
+            self._cache.read((layer, "keys"), self._cells).transpose(1, 2),
+            self._cache.read((layer, "values"), self._cells).transpose(1, 2),
+            attn_mask=self._mask,
+            scale=scale,
+            enable_gqa=True,
+        )
+        return output.transpose(1, 2).flatten(0, 1).index_select(0, self._gather)
+
+    def run(self, model: CGM) -> Tensor:
+        """The last hidden states, [N, H]."""
+        config = model.lm.config
+        usual, config._attn_implementation = config._attn_implementation, _IMPLEMENTATION
+        try:
+            options = {"position_ids": self.positions[None], "use_cache": False, "packed": self}
+            return model.read(self.ids[None], **options).last_hidden_state[0]
+        finally:
+            config._attn_implementation = usual
+
+
+def _attention(
+    module: Any, query: Tensor, key: Tensor, value: Tensor, mask: None, **options: Any
+) -> tuple[Tensor, None]:
+    query, key, value = (tensor[0].transpose(0, 1) for tensor in (query, key, value))
+    output = options["packed"].attend(module.layer_idx, query, key, value, options.get("scaling"))
+    return output[None], None
+
+
+AttentionInterface.register(_IMPLEMENTATION, _attention)

@@ -1,0 +1,165 @@
+"""Greedy decoding by draft and verify, on packed batches that refill as rows finish.
+
+A rewrite is mostly a copy. So each pass feeds a guess at the next tokens, and keeps them as far as
+the model would have chosen them itself: the output is greedy's, in a few passes and not a dozen.
+"""
+
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import accumulate
+
+import torch
+from torch import Tensor
+
+from cgm_core.decoding.drafts import draft
+from cgm_core.decoding.interface import Decoded, Finished
+from cgm_core.decoding.packed import Cache, Feed, Pass, cell_table
+from cgm_core.isolation import in_isolation
+from cgm_core.models.cgm import CGM
+from cgm_core.models.heads import Memory
+from cgm_core.models.prompt import Prompt
+from cgm_core.models.tensors import padded, presence
+
+Choices = list[tuple[int, float]]
+
+
+@dataclass(frozen=True)
+class Budget:
+    pass_tokens: int
+    draft_tokens: int
+    cache_bytes: int
+
+    @classmethod
+    def of(cls, device: torch.device) -> "Budget":
+        """A CPU pays for each token of a wrong draft; a GPU pays for each pass."""
+        if device.type == "cuda":
+            memory = torch.cuda.get_device_properties(device).total_memory
+            return cls(pass_tokens=16384, draft_tokens=12, cache_bytes=memory // 4)
+        return cls(pass_tokens=768, draft_tokens=2, cache_bytes=400 * 2**20)
+
+
+@dataclass
+class Row:
+    prompt: Prompt
+    cells: list[int]
+    ids: list[int] = field(default_factory=list)
+    chances: list[float] = field(default_factory=list)
+    draft: list[int] = field(default_factory=list)
+
+    @property
+    def feed(self) -> Feed:
+        """What the cache lacks, and then the draft."""
+        unread = self.ids[-1:] or self.prompt.ids
+        length = len(self.prompt.ids) + len(self.ids) + len(self.draft)
+        return Feed([*unread, *self.draft], self.cells[:length])
+
+    def accept(self, choices: Choices, end_id: int) -> bool:
+        """Keep the choices up to the first that departs from the draft. True when done."""
+        for (token, chance), guess in zip(choices, [*self.draft, None], strict=True):
+            self.chances.append(chance)
+            if token == end_id:
+                return True
+            self.ids.append(token)
+            if token != guess:
+                break
+        return len(self.ids) >= self.prompt.max_output
+
+
+class TunedDecoder:
+    def __init__(self, model: CGM, budget: Budget | None = None) -> None:
+        self._model, self._budget = model, budget or Budget.of(model.device)
+        self._pass_tokens = self._budget.pass_tokens
+        cells = self._budget.cache_bytes // _bytes_in_a_cell(model)
+        self._cache = Cache(max(min(cells, 32 * self._pass_tokens), model.prompter.longest))
+        self._waiting: deque[Prompt] = deque()
+        self._waiting_tokens = 0
+        self._live: list[Row] = []
+
+    @property
+    def hungry(self) -> bool:
+        return self._waiting_tokens < self._pass_tokens
+
+    def submit(self, prompt: Prompt) -> None:
+        self._waiting.append(prompt)
+        self._waiting_tokens += len(prompt.ids)
+
+    def advance(self) -> Finished:
+        """New prompts go first, so that unfinished rows gather into passes worth running."""
+        rows = self._admit() or self._resume()
+        for row in rows:
+            room = row.prompt.max_output - len(row.ids) - 1
+            row.draft = draft(row.prompt, row.ids, self._budget.draft_tokens)[:room]
+
+        finished: Finished = []
+        for row, choices in zip(rows, in_isolation(self._verify, rows), strict=True):
+            if isinstance(choices, Exception):
+                finished.append((row.prompt, choices))
+            elif row.accept(choices, self._model.end_id):
+                finished.append((row.prompt, Decoded(tuple(row.ids), tuple(row.chances))))
+            else:
+                self._live.append(row)
+                continue
+            self._cache.release(row.cells)
+        return finished
+
+    def _admit(self) -> list[Row]:
+        rows: list[Row] = []
+        tokens = 0
+        while self._waiting and tokens < self._pass_tokens:
+            prompt = self._waiting[0]
+            cells = len(prompt.ids) + prompt.max_output
+            if cells > len(self._cache.free):
+                break
+            rows.append(Row(self._waiting.popleft(), self._cache.take(cells)))
+            tokens += len(prompt.ids) + len(prompt.text_ids)
+            self._waiting_tokens -= len(prompt.ids)
+        return rows
+
+    def _resume(self) -> list[Row]:
+        count = max(1, self._pass_tokens // (1 + self._budget.draft_tokens))
+        rows, self._live = self._live[:count], self._live[count:]
+        return rows
+
+    def _verify(self, rows: Sequence[Row]) -> list[Choices]:
+        try:
+            return self._choose(rows)
+        except torch.OutOfMemoryError:
+            self._pass_tokens = max(1, self._pass_tokens // 2)
+            raise
+
+    @torch.inference_mode()
+    def _choose(self, rows: Sequence[Row]) -> list[Choices]:
+        """The model's choice before each token of each row's draft, and after the last."""
+        model, device = self._model, self._model.device
+        feeds = [row.feed for row in rows]
+        forward = Pass(feeds, self._cache, device)
+        hidden = forward.run(model)  # [N, H]
+        memory = self._memory(rows, hidden, forward.spread)
+
+        ends = accumulate(len(feed.ids) for feed in feeds)
+        spans = [range(end - len(r.draft) - 1, end) for r, end in zip(rows, ends, strict=True)]
+        wanted = presence(spans, device)
+        chances, tokens = model.probabilities(hidden[padded(spans, device)], memory, wanted).max(-1)
+        choices = zip(tokens.tolist(), chances.tolist(), strict=True)
+        return [[next(choices) for _ in span] for span in spans]
+
+    def _memory(self, rows: Sequence[Row], hidden: Tensor, spread: Tensor) -> Memory:
+        """The copy head's keys are made in a row's first pass, and kept in its prompt's cells."""
+        device = self._model.device
+        ids = padded([row.prompt.ids for row in rows], device)
+        segments = padded([row.prompt.segments for row in rows], device)
+        cells = cell_table([row.cells[: len(row.prompt.ids)] for row in rows], device)
+        if rows[0].ids:
+            return Memory.of(ids, segments, self._cache.read("head", cells))
+        memory = self._model.remember(hidden[spread[:, : ids.shape[1]]], ids, segments)
+        own = presence([row.prompt.ids for row in rows], device)
+        self._cache.write("head", cells[own], memory.keys[own])
+        return memory
+
+
+def _bytes_in_a_cell(model: CGM) -> int:
+    config = model.lm.config
+    heads = config.num_attention_heads
+    width = config.hidden_size // heads * getattr(config, "num_key_value_heads", heads)
+    return int(2 * config.num_hidden_layers * width * model.lm.dtype.itemsize)

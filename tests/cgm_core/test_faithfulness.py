@@ -1,0 +1,83 @@
+import pytest
+
+from cgm_core.faithfulness import is_acceptable
+from schemas import Example
+from schemas.checkpoint import Faithfulness
+
+HISTORY = (
+    "My order ORD-48213 of two batteries cost $1,250.50; write to [EMAIL] or bo@example.com.",
+    "See https://example.com/help?id=7 or call 01223 350688 about <ORDER_ID>.",
+)
+ENGLISH = Faithfulness(language="en")
+
+
+@pytest.mark.parametrize(
+    ("text", "rewrite"),
+    [
+        ("Where is it?", "Where is order ORD-48213?"),
+        ("Is one faulty?", "Is one battery faulty?"),
+        ("Don't call that", "Don't call 01223 350688"),
+        ("Open it", "Open https://example.com/help?id=7."),
+        ("Send 2 there", "Send 2 to [EMAIL]"),
+        ("Refund that", "Refund the $1,250.50"),
+        ("no no no not it", "no no no not the order"),
+        ("Use that address", "Use bo@example.com"),
+    ],
+)
+def test_faithful_rewrites_pass(text, rewrite):
+    assert is_acceptable(Example(HISTORY, text), rewrite, ENGLISH)
+
+
+@pytest.mark.parametrize(
+    ("text", "rewrite"),
+    [
+        ("Where is it?", "Where is the parcel?"),
+        ("Block that number", "Block 01223 350689"),
+        ("Block that number", "Block 01223"),
+        ("Where is it?", "Where is order 48213?"),
+        ("Where is it?", "Where is order ORD?"),
+        ("Refund that", "Refund the $1,250"),
+        ("Open it", "Open https://example.com/help"),
+        ("Send it there", "Send it to EMAIL"),
+        ("Use that address", "Use example.com"),
+        ("Send 2 of them", "Send the batteries"),
+        ("Mail it to [NAME]", "Mail the order"),
+        ("I don't want it", "I do want the order"),
+        ("i dont want it", "i want the order"),
+        ("Never send it", "Send the order"),
+        ("Cancel it today please", "Cancel it"),
+        ("Where is it?", "Where is my order my order?"),
+    ],
+)
+def test_unfaithful_rewrites_do_not(text, rewrite):
+    assert not is_acceptable(Example(HISTORY, text), rewrite, ENGLISH)
+
+
+def test_a_checkpoint_may_allow_paraphrase_but_never_a_loop():
+    example, lax = Example(HISTORY, "Where is it?"), Faithfulness(enforce=False)
+    assert is_acceptable(example, "Where has the parcel gone?", lax)
+    assert not is_acceptable(example, "Where is the parcel the parcel", lax)
+
+
+@pytest.mark.parametrize(
+    ("history", "text", "rewrite"),
+    [
+        (
+            ["Busco un hotel en Sevilla.", "Le recomiendo el Alfonso."],
+            "¿Y el precio?",
+            "¿Y el precio of Alfonso?",
+        ),
+        (["Wer hat Faust geschrieben?", "Goethe."], "Wann starb er?", "Wann starb Goethe?"),
+        (["谁是梅西", "一个球员"], "他几岁", "梅西几岁"),
+        (["Who wrote Dune?", "Frank Herbert."], "Где он родился?", "Где Frank Herbert родился?"),
+        (
+            ["Who wrote Dune?", "Frank Herbert."],
+            "Où est-il né, s'il vous plaît ?",
+            "Où est Frank Herbert né, s'il vous plaît ?",
+        ),
+    ],
+)
+def test_another_language_is_left_unharmed(history, text, rewrite):
+    example = Example(tuple(history), text)
+    assert is_acceptable(example, rewrite, Faithfulness())
+    assert not is_acceptable(example, rewrite, ENGLISH)

@@ -1,0 +1,91 @@
+from dataclasses import replace
+from random import Random
+
+import pytest
+
+from cgm_core.faithfulness import is_faithful
+from cgm_core.training.augmentation import Augmenter
+from cgm_core.training.corpus import Corpus
+from cgm_core.training.lessons import Mix, Teacher
+from cgm_core.training.samples import samples_of
+from cgm_core.training.self_made import label_dialogue
+from schemas import Turn
+from schemas.checkpoint import CheckpointConfig
+from schemas.errors import InputError
+from schemas.recipe import Augmentation, Recipe
+from tests import tiny
+
+DIALOGUES = [[Turn(**turn) for turn in tiny.dialogue(name, name)] for name in tiny.NAMES]
+
+
+def chat(name, *said):
+    return [
+        Turn(
+            dialogue_id=name,
+            turn_index=index,
+            role=("user", "assistant")[index % 2],
+            text=text,
+            reference=reference,
+            domain=domain,
+        )
+        for index, (text, reference, domain) in enumerate(said)
+    ]
+
+
+TRIP = chat(
+    "trip",
+    ("Book flight 4821 to Porto.", None, "flights"),
+    ("Done.", None, "flights"),
+    ("Find a hotel there.", "Find a hotel in Porto.", "hotels"),
+    ("Try Casa Azul.", None, "hotels"),
+    ("Show me my bank balance now.", "Show me my bank balance now.", "bank"),
+)
+
+
+def test_a_new_subject_is_a_switch_unless_it_points_back():
+    hotel, bank = samples_of([TRIP], window=2)
+    assert (hotel.same_domain, bank.same_domain) == (True, False)
+    assert bank.history == ("Find a hotel in Porto.", "Try Casa Azul.")
+    assert bank.raw_history == ("Find a hotel there.", "Try Casa Azul.")
+
+
+def test_the_dev_split_is_by_dialogue_and_ignores_order():
+    recipe = Recipe(sources=[{"input": "logs"}])
+    corpus = Corpus.read(recipe, lambda _: DIALOGUES)
+    [(_, training)] = corpus.training
+    assert len(corpus.dev) == 1 and sorted(training + corpus.dev, key=str) == DIALOGUES
+    assert Corpus.read(recipe, lambda _: DIALOGUES[::-1]) == corpus
+
+
+def test_logs_without_references_are_refused():
+    with pytest.raises(InputError, match="logs has no turn with a reference"):
+        Corpus.read(Recipe(sources=[{"input": "logs"}]), lambda _: [TRIP[:2]])
+
+
+def test_a_name_that_the_history_holds_makes_an_example():
+    said = ["Fly me to Porto in March.", "Done.", "I need a hotel in Porto.", "Ok.", "Go in March."]
+    labelled = label_dialogue(chat("d", *((text, None, None) for text in said)), window=6)
+    assert [(turn.text, turn.reference) for turn in labelled if turn.reference] == [
+        ("I need a hotel there.", "I need a hotel in Porto.")
+    ]
+
+
+@pytest.mark.parametrize("change", Augmentation.model_fields)
+def test_each_augmentation_changes_samples_and_keeps_them_faithful(change):
+    pool = list(samples_of([*DIALOGUES, TRIP], window=6))
+    augment = Augmenter(Augmentation(**{change: 1}), pool, Random(0))
+    changed = [augment(sample) for sample in pool * 3]
+    assert changed != pool * 3
+    assert all(is_faithful(sample.example, sample.reference) for sample in changed)
+    assert not any(sample.needs_rewrite for sample in changed if not sample.same_domain)
+
+
+@pytest.mark.parametrize(("enforce", "lessons"), [(True, 1), (False, 3)])
+def test_references_that_invent_are_taught_only_without_the_rule(make_model, enforce, lessons):
+    dialogue = list(DIALOGUES[0])
+    dialogue[2] = replace(dialogue[2], reference="Who is Zed?")
+    config = CheckpointConfig(
+        generator={"backbone": {"name": "tiny", "sha256": ""}}, faithfulness={"enforce": enforce}
+    )
+    mix = Mix([(list(samples_of([dialogue], 2)), 1)], Augmentation(), seed=0)
+    assert len(Teacher(config, make_model().prompter).for_generator(mix)) == lessons

@@ -1,0 +1,52 @@
+import os
+from pathlib import Path
+
+import pytest
+
+from schemas import Turn
+from schemas.recipe import Recipe
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    """The public corpora, which are not part of the repository."""
+    folder = Path(os.environ.get("CGM_DATA") or Path(__file__).parents[2] / "shared/data")
+    if not folder.is_dir():
+        pytest.skip("the public corpora are absent: set CGM_DATA to their folder")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def backbones(tmp_path_factory):
+    from tests import tiny
+
+    return {
+        family: str(tiny.save_backbone(tmp_path_factory.mktemp(family), family))
+        for family in ("gpt2", "llama", "bert")
+    }
+
+
+@pytest.fixture(scope="session")
+def tiny_checkpoint(backbones, tmp_path_factory):
+    """A generator and a gate that know the copy task of `tiny.dialogue`."""
+    from cgm_core.training.corpus import Corpus
+    from cgm_core.training.run import train
+    from tests import tiny
+
+    schedule = {"lora_rank": 0, "learning_rate": 5e-3, "checks": 1}
+    recipe = Recipe.model_validate(
+        {
+            "sources": [{"input": "copy task"}],
+            "generator": {"backbone": backbones["llama"], "epochs": 24, **schedule},
+            "gate": {"backbone": backbones["bert"], "epochs": 30, "augmentation": {}, **schedule},
+            "thresholds": {"min_need": 0.2},
+        }
+    )
+    dialogues = [
+        [Turn(**turn) for turn in tiny.dialogue(f"{name}-{copy}", name)]
+        for name in tiny.NAMES
+        for copy in range(4)
+    ]
+    folder = tmp_path_factory.mktemp("checkpoint")
+    train(recipe, Corpus.read(recipe, lambda _: dialogues), folder, device="cpu")
+    return folder

@@ -1,0 +1,109 @@
+import json
+from pathlib import Path
+
+import pytest
+import torch
+from safetensors.torch import load_file
+
+from cgm_core import Rewriter
+from cgm_core.models.folder import fingerprint, read_config
+from cgm_core.training import loop
+from cgm_core.training.presets import PRESETS
+from pipelines.train import main
+from pipelines.train_flags import TrainFlags, recipe_of
+from tests import tiny
+
+
+@pytest.fixture(scope="module")
+def logs(tmp_path_factory):
+    path = tmp_path_factory.mktemp("logs") / "turns.jsonl"
+    turns = [turn for n in tiny.NAMES for i in range(3) for turn in tiny.dialogue(f"{n}{i}", n)]
+    path.write_text("".join(json.dumps(turn) + "\n" for turn in turns))
+    return str(path)
+
+
+@pytest.fixture
+def train(logs, backbones):
+    def run(output, *flags):
+        models = ["--backbone", backbones["gpt2"], "--gate-backbone", backbones["bert"]]
+        return main(["--input", logs, "--output", str(output), "--max-steps", "6", *models, *flags])
+
+    return run
+
+
+@pytest.mark.parametrize("preset", PRESETS)
+def test_every_preset_trains_to_a_checkpoint_that_rewrites(train, tmp_path, preset):
+    assert train(tmp_path, "--preset", preset, "--no-gate") == 0
+    assert PRESETS[preset].items() <= read_config(tmp_path).generator.model_dump().items()
+    assert 0 <= Rewriter.load(tmp_path).rewrite(["I met Bo."], "Who is that?").confidence <= 1
+
+
+@pytest.mark.parametrize("saves_before_the_kill", [3, 10])
+def test_a_killed_run_resumes_to_the_same_weights(
+    train, tmp_path, monkeypatch, saves_before_the_kill
+):
+    assert train(tmp_path / "unbroken") == 0
+    save, learn, saves, steps = loop.Loop._save, loop.Loop._learn, [], []
+
+    def dying(self):
+        save(self)
+        saves.append(1)
+        if len(saves) == saves_before_the_kill:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(loop, "SECONDS_BETWEEN_SAVES", 0)
+    monkeypatch.setattr(loop.Loop, "_save", dying)
+    monkeypatch.setattr(loop.Loop, "_learn", lambda *given: (steps.append(1), learn(*given)))
+    assert train(tmp_path / "broken") == 1
+    assert not (tmp_path / "broken/config.json").exists()
+    assert train(tmp_path / "broken") == 0
+    assert fingerprint(tmp_path / "broken") == fingerprint(tmp_path / "unbroken")
+    assert len(steps) == 12
+
+
+def test_a_checkpoint_is_replaced_only_on_request(train, tmp_path, capsys):
+    assert train(tmp_path) == 0
+    first = fingerprint(tmp_path)
+    assert train(tmp_path) == 0
+    assert train(tmp_path, "--seed", "1") == 2
+    assert "--overwrite" in capsys.readouterr().err
+    assert fingerprint(tmp_path) == first
+    assert train(tmp_path, "--seed", "1", "--overwrite") == 0
+    assert fingerprint(tmp_path) != first
+
+
+def test_going_on_from_a_checkpoint_keeps_its_skill_and_calibrates(logs, tiny_checkpoint, tmp_path):
+    flags = ["--input", logs, "--dev", logs, "--from", str(tiny_checkpoint), "--max-steps", "2"]
+    assert main([*flags, "--output", str(tmp_path)]) == 0
+    before, after = (load_file(f / "generator.safetensors") for f in (tiny_checkpoint, tmp_path))
+    assert not torch.equal(before["markers"], after["markers"])
+    assert read_config(tmp_path).calibration.with_gate
+    result = Rewriter.load(tmp_path).rewrite(["I met Bo today.", "Good."], "Who is that?")
+    assert result.rewrite == "Who is Bo?"
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["--preset", "nope"], "no preset nope"),
+        (["--window", "0"], "generator.window"),
+        (["--from", "default"], "--from keeps the checkpoint's own backbone"),
+        (["--config", "absent.toml"], "cannot read the recipe"),
+        (["--backbone", "./not/a/folder"], "is not a folder"),
+        (["--language", "english"], "english"),
+        (["--epoch", "1"], "--epoch"),
+    ],
+)
+def test_bad_arguments_are_one_line(train, tmp_path, capsys, flags, message):
+    assert train(tmp_path / "model", *flags) == 2
+    [line] = capsys.readouterr().err.splitlines()
+    assert message in line
+    assert not (tmp_path / "model").exists()
+
+
+@pytest.mark.parametrize("path", sorted((Path(__file__).parents[2] / "recipes").glob("*.toml")))
+def test_the_recipes_are_valid_and_train_on_no_held_out_file(path):
+    recipe = recipe_of(TrainFlags(config=str(path), seed=7), [], [])
+    assert recipe.seed == 7
+    assert not any(".test" in name or "mudoco" in name for name in recipe.dev)
+    assert not any(".test" in s.input or ".dev" in s.input for s in recipe.sources)
