@@ -53,9 +53,9 @@ def _file_type(split: Split) -> str:
         return stated or str(named)
     if named or not head or head.startswith("{") or _ARRAY_OF_OBJECTS.match(head):
         return _json_type(head)
-    if head.partition("\n")[0].count("\t\t") == 3:
-        return "rewrite-corpus"
-    return "csv"
+    lines = [line for line in head.splitlines() if line.strip()]
+    is_corpus = sum(line.count("\t\t") == 3 for line in lines) >= len(lines) / 2
+    return "rewrite-corpus" if is_corpus else "csv"
 
 
 def _refuse_binary(split: Split, head: str) -> None:
@@ -77,10 +77,9 @@ def _json_type(head: str) -> str:
         return "json"
     if any(line.startswith("{") and isinstance(json_record(line), dict) for line in lines):
         return "jsonl"
-    if head.startswith("["):
-        return "json"
     is_spread_over_lines = len(lines) > 1 and not lines[1].startswith("{") and lines[1].strip()
-    return "json" if head.startswith("{") and (is_spread_over_lines or "}\r{" in head) else "jsonl"
+    is_objects = head.startswith("{") and (is_spread_over_lines or "}\r{" in head)
+    return "json" if is_objects or head.startswith("[") else "jsonl"
 
 
 def _sample(split: Split) -> list[Entry]:
@@ -154,8 +153,8 @@ def _stop_if_unsettled(split: Split, sample: list[Entry]) -> None:
         line, cause = unsettled[0]
         raise InputError(f"{split.path}, line {line}: {cause}")
     if not any(isinstance(record, dict) for _, record, _ in sample):
-        line, cause = faults[0]
+        line, reason = faults[0]
         title = FILE_TYPES[split.file_type].title
         raise InputError(
-            f"{split.path} does not read as {title} (line {line}: {cause}); see --format"
+            f"{split.path} does not read as {title} (line {line}: {reason}); see --format"
         )

@@ -46,10 +46,10 @@ def rewrite_corpus_entries(split: Split) -> Iterator[Entry]:
 
 
 def _corpus_record(line: str) -> Record | BadRecord:
-    cells = line.split("\t\t")
-    if len(cells) != 4:
+    cells = [cell.strip() for cell in line.split("\t\t")]
+    if len(cells) != 4 or line.strip().count("\t") != 6:
         return BadRecord("the line is not four fields between pairs of tabs")
-    return {"context": cells[:2], "utterance": cells[2].strip(), "rewrite": cells[3].strip()}
+    return {"context": cells[:2], "utterance": cells[2], "rewrite": cells[3]}
 
 
 def rewrite_corpus_turns(record: Record, line: int, maker: TurnMaker) -> list[Turn]:

@@ -67,6 +67,12 @@ def test_a_price_in_a_cgm_example_is_not_a_separator(read):
     assert [turn.text for turn in turns] == ["Cost?", "$5", "Why $5?"]
 
 
+def test_a_line_of_the_rewrite_corpus_has_four_fields(read):
+    turns, rejected = read("corpus.txt", "Title\ra\t\tb\t\tc \t\td\ra\t\tb\t\tc\t\td\te\r")
+    assert [(turn.text, turn.reference) for turn in turns] == [("a", None), ("b", None), ("c", "d")]
+    assert [rejection.source_line for rejection in rejected] == [1, 3]
+
+
 def test_camrest_gives_an_incomplete_form(read):
     user = {
         "transcript": "Its phone?",
