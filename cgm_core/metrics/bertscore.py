@@ -2,8 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from importlib.metadata import version
 
-import bert_score
 from bert_score.utils import bert_cos_score_idf, model2layers
 from transformers import AutoModel
 
@@ -15,10 +15,6 @@ from cgm_core.metrics.encoders import (
     loading,
 )
 
-# These read a first word as they read any other only if a space comes before it. bert-score asks
-# for one in each call, which transformers 5 ignores.
-_BYTE_LEVEL = ("roberta", "bart", "gpt2")
-
 
 class BertScore:
     metric = "bertscore_f1"
@@ -28,10 +24,11 @@ class BertScore:
         # The package's table of tuned layers knows many models by their name without the owner.
         known = [n for n in (name, name.rpartition("/")[2]) if n in model2layers]
         layer = model2layers[known[0]] if known else config.num_hidden_layers
-        self.signature = f"{name}|layer:{layer}|idf:no|bert-score:{bert_score.__version__}"
+        # The version of transformers decides how RoBERTa reads a first word, and so the score.
+        versions = "|".join(f"{each}:{version(each)}" for each in ("bert-score", "transformers"))
+        self.signature = f"{name}|layer:{layer}|idf:no|{versions}"
 
-        options = {"add_prefix_space": True} if config.model_type in _BYTE_LEVEL else {}
-        self._tokenizer = load_tokenizer(name, **options)
+        self._tokenizer = load_tokenizer(name)
         with loading(name):
             model = AutoModel.from_pretrained(
                 name, num_hidden_layers=layer, dtype="float32", trust_remote_code=False

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from typing import Any
 
 import torch
+from safetensors import SafetensorError
 from transformers import AutoConfig, AutoTokenizer
 from transformers.utils import logging
 
@@ -25,7 +26,7 @@ def loading(name: str) -> Iterator[None]:
     logging.set_verbosity_error()
     try:
         yield
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, SafetensorError) as error:
         cause = str(error).strip().partition("\n")[0]
         raise InputError(f"the encoder {name} cannot be loaded: {cause}") from error
     finally:
@@ -37,15 +38,15 @@ def load_config(name: str) -> Any:
         return AutoConfig.from_pretrained(name, trust_remote_code=False)
 
 
-def longest_input(config: Any) -> int:
+def _longest_input(config: Any) -> int:
     # RoBERTa keeps two of its positions for padding.
     return min(getattr(config, "max_position_embeddings", 514) - 2, 512)
 
 
-def load_tokenizer(name: str, **options: Any) -> Any:
+def load_tokenizer(name: str) -> Any:
     """A tokenizer that cuts its input to what the encoder can take."""
-    longest = longest_input(load_config(name))
+    longest = _longest_input(load_config(name))
     with loading(name):
         return AutoTokenizer.from_pretrained(
-            name, model_max_length=longest, trust_remote_code=False, **options
+            name, model_max_length=longest, trust_remote_code=False
         )

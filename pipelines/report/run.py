@@ -8,6 +8,7 @@ from typing import Any
 from cgm_core.metrics import coverage, gate
 from cgm_core.metrics.outcomes import STATUSES, TYPES
 from pipelines.report.page import render
+from pipelines.report.wording import HEADLINE_METRICS
 from pipelines.summary.merging import MOST_LABELS, OTHER_LABELS, Statistics, sampled
 from pipelines.summary.rows import MetricRow, metric_rows, overall, rejected_count
 
@@ -40,6 +41,8 @@ def render_run(statistics: Statistics, run: Mapping[str, Any]) -> str:
         run=run,
         counts=Counter(counts),
         totals=Counter(statistics.get("totals", {})),
+        other_roles=statistics.get("reasons", {}).get("role", {}).get("skipped", 0),
+        headline_metrics=HEADLINE_METRICS,
         statuses=STATUSES,
         predicted_types=TYPES,
         everything=everything,

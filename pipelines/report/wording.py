@@ -32,14 +32,15 @@ _MEANINGS = {
     "others": "the turn is complete",
     "no_history": "nothing came before the turn",
     "complete": "the turn already stands alone",
-    "low_confidence": "the rewrite was below the confidence threshold",
+    "low_confidence": "the rewrite was below the threshold",
     "unfaithful": "the rewrite lost or invented words",
     "role": "this speaker’s turns are not rewritten",
     "empty": "the turn has no text",
     "too_long": "the turn is too long for the model",
-    "language": "the turn is not in the model’s language",
+    "no_prediction": "the file gives no rewrite for the turn",
 }
 
+HEADLINE_METRICS = ("exact_match", "restored_f1", "bleu")
 LOWER_IS_BETTER = frozenset({"needless_rewrites"})
 
 

@@ -42,20 +42,19 @@ def _keys(text: str) -> list[str]:
 
 
 def mark_dialogue(turns: Sequence[Rewrite]) -> list[list[Piece]]:
-    """The pieces of each turn."""
-    edits = [turn.edits if turn.status == "rewritten" else () for turn in turns]
-    rewrites = {turn.turn_index: turn.rewrite for turn in turns}
-    sources: dict[int, list[_Span]] = {turn.turn_index: [] for turn in turns}
-    for turn, made in zip(turns, edits, strict=True):
-        for number, edit in enumerate(made):
-            if edit.source_turn is not None and edit.source_turn in rewrites:
-                for start, end in _copied_spans(edit.insert, rewrites[edit.source_turn]):
-                    name = f"{turn.turn_index}.{number}"
-                    sources[edit.source_turn].append(_Span(start, end, name))
-    return [
-        _pieces(t.text if made else t.rewrite, made, str(t.turn_index), sources[t.turn_index])
-        for t, made in zip(turns, edits, strict=True)
+    """The pieces of each turn. An edit is named by places, since a log may repeat an index."""
+    said = [
+        (t.text, t.edits) if t.status == "rewritten" and t.edits else (t.rewrite, ()) for t in turns
     ]
+    sources: list[list[_Span]] = [[] for _ in turns]
+    places: dict[int | None, int] = {}
+    for place, (_, edits) in enumerate(said):
+        for number, edit in enumerate(edits):
+            if (source := places.get(edit.source_turn)) is not None:
+                spans = _copied_spans(edit.insert, apply_edits(*said[source]))
+                sources[source] += [_Span(*span, f"{place}.{number}") for span in spans]
+        places[turns[place].turn_index] = place
+    return [_pieces(*said[place], str(place), sources[place]) for place in range(len(turns))]
 
 
 def _copied_spans(insert: str, source: str) -> Iterator[tuple[int, int]]:

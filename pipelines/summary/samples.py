@@ -30,10 +30,10 @@ def sample_dialogues(dialogues: Iterable[list[Rewrite]], size: int) -> dict[str,
 def sample_phrases(rewrites: Iterable[Rewrite]) -> dict[str, Any]:
     """A uniform sample of the edits. A list of the commonest could not be merged exactly."""
     items = (
-        [rank(turn.dialogue_id, turn.turn_index, number), _phrase(edit.insert)]
+        [rank(turn.dialogue_id, turn.turn_index, edit.start, edit.insert), _phrase(edit.insert)]
         for turn in rewrites
         if turn.status == "rewritten"
-        for number, edit in enumerate(turn.edits)
+        for edit in turn.edits
     )
     return sample(PHRASES_SAMPLED, items)
 

@@ -1,5 +1,6 @@
 """The statistics of one part that need no encoder."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -11,6 +12,9 @@ from pipelines.summary.merging import Statistics, add, merge_statistics
 from pipelines.summary.samples import sample_dialogues, sample_phrases, sample_rejected
 from pipelines.summary.settings import SummarySettings
 from schemas import Rejected, Rewrite
+
+# A reason may quote its record. Without the quotation it can be counted, and holds nobody's name.
+_QUOTED = re.compile(r"""(?<= )['"].*['"]""", re.DOTALL)
 
 
 def part_statistics(rewrites: Sequence[Rewrite], settings: SummarySettings) -> Statistics:
@@ -35,7 +39,7 @@ def part_statistics(rewrites: Sequence[Rewrite], settings: SummarySettings) -> S
 
 def rejected_statistics(rejected: Iterable[Rejected]) -> Statistics:
     records = list(rejected)
-    reasons = Counter(label(record.reason) for record in records)
+    reasons = Counter(label(_QUOTED.sub("…", record.reason)) for record in records)
     table = {reason: {"records": n} for reason, n in reasons.items()}
     return merge_statistics([{"rejected": table, "rejected_records": sample_rejected(records)}])
 

@@ -8,12 +8,11 @@ from rich.text import Text
 
 from cgm_core.metrics.outcomes import STATUSES
 from pipelines.command import printable
-from pipelines.report.wording import many
+from pipelines.report.wording import HEADLINE_METRICS, many, score
 from pipelines.summary.merging import Statistics, sampled
 from pipelines.summary.rows import metric_rows, overall, rejected_count
 
 _REWRITES_SHOWN = 4
-_HEADLINE_METRICS = ("exact_match", "restored_f1", "bleu")
 
 
 def print_summary(statistics: Statistics) -> None:
@@ -61,7 +60,7 @@ def _scores(statistics: Statistics) -> Table:
     table = Table(many(overall(statistics)["labelled"], "labelled turn"), box=None, pad_edge=False)
     table.add_column("model", justify="right")
     table.add_column("unchanged", justify="right")
-    for metric in dict.fromkeys([*_HEADLINE_METRICS, *encoded]):
+    for metric in dict.fromkeys([*HEADLINE_METRICS, *encoded]):
         pair = (values[system, metric] for system in ("model", "unchanged"))
-        table.add_row(metric, *("-" if value is None else f"{value:.1f}" for value in pair))
+        table.add_row(metric, *map(score, pair))
     return table

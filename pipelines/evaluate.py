@@ -1,0 +1,67 @@
+"""Score a finished run or a file of predictions, compare several, or write a review sheet."""
+
+import sys
+from collections.abc import Sequence
+
+from pipelines import storage
+from pipelines.command import BEAM_FLAGS, Parser, add_settings, command, parse_settings, printable
+from pipelines.evaluation.job import compare_systems, review_system, score_system
+from pipelines.evaluation.settings import EvaluateSettings
+from pipelines.evaluation.systems import open_systems
+from pipelines.evaluation.writing import print_comparison
+from pipelines.readers import ReadSettings
+from pipelines.report.wording import many
+from pipelines.runners import choose_runner
+from pipelines.summary import SummarySettings, print_summary
+
+
+def build_parser() -> Parser:
+    parser = Parser(prog="cgm evaluate", description=__doc__, epilog=BEAM_FLAGS)
+    parser.add_argument(
+        "--input",
+        action="append",
+        required=True,
+        metavar="PATH",
+        help="a run's folder or a predictions file; repeat it to compare others with the first",
+    )
+    parser.add_argument("--output", metavar="DIR", help="for the metrics and the report")
+    parser.add_argument(
+        "--review", metavar="FILE.csv", help="write the least confident rewrites, to be corrected"
+    )
+    add_settings(parser, EvaluateSettings)
+    add_settings(parser, SummarySettings, "metrics and report")
+    add_settings(parser, ReadSettings, "reading a predictions file")
+    return parser
+
+
+@command
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = build_parser()
+    arguments, beam_flags = parser.parse_known_args(argv)
+    runner = choose_runner(beam_flags, own_flags=parser.flags())
+    settings = parse_settings(arguments, EvaluateSettings)
+    summarising = parse_settings(arguments, SummarySettings)
+    reading = parse_settings(arguments, ReadSettings)
+    if not arguments.output and not arguments.review:
+        parser.error("give --output DIR, --review FILE.csv, or both")
+    if arguments.review and len(arguments.input) > 1:
+        parser.error("--review takes one --input")
+    if runner.is_dry_run:
+        parser.error("evaluate has no dry run")
+
+    systems = open_systems(arguments.input, reading, settings.prediction_column)
+    if arguments.review:
+        rows = review_system(systems[0], storage.absolute(arguments.review), settings)
+        print(f"{many(rows, 'turn')} to review: {printable(arguments.review)}")
+    if arguments.output:
+        output = storage.absolute(arguments.output)
+        if len(systems) == 1:
+            print_summary(score_system(systems[0], output, runner, summarising))
+        else:
+            print_comparison(compare_systems(systems, output, runner, summarising, settings))
+        print(f"Report: {printable(storage.join(output, 'report.html'))}")
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

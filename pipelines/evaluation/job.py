@@ -1,0 +1,77 @@
+"""The work of `evaluate`. Whatever can be checked is checked before anything is written."""
+
+from collections.abc import Sequence
+
+from pipelines import storage
+from pipelines.evaluation.comparison import Comparison, compare, pair_turns
+from pipelines.evaluation.review import least_confident, write_review
+from pipelines.evaluation.settings import EvaluateSettings
+from pipelines.evaluation.systems import System
+from pipelines.evaluation.writing import write_comparison
+from pipelines.run_folder import RUN, RunFolder
+from pipelines.runners import Runner
+from pipelines.summary import SummarySettings, check_encoders
+from pipelines.summary.merging import Statistics
+from schemas.errors import InputError
+
+
+def score_system(
+    system: System, output: str, runner: Runner, summarising: SummarySettings
+) -> Statistics:
+    _check([system], {output: system}, runner, summarising)
+    return system.summarise(output, _as_private_as([system], summarising), runner)
+
+
+def compare_systems(
+    systems: Sequence[System],
+    output: str,
+    runner: Runner,
+    summarising: SummarySettings,
+    settings: EvaluateSettings,
+) -> Comparison:
+    """Each system's own summary goes to `output/systems/NAME`."""
+    outputs = {storage.join(output, "systems", system.name): system for system in systems}
+    _check(systems, {output: None, **outputs}, runner, summarising)
+    summarising = _as_private_as(systems, summarising)
+    pairing = pair_turns(systems)
+    for folder, system in outputs.items():
+        system.summarise(folder, summarising, runner)
+    comparison = compare(pairing, summarising, settings.resamples)
+    write_comparison(comparison, output, summarising)
+    return comparison
+
+
+def review_system(system: System, path: str, settings: EvaluateSettings) -> int:
+    """Write the review sheet, and say how many rows it has."""
+    if not path.lower().endswith(".csv"):
+        raise InputError(f"--review takes the name of a .csv file, not {path}")
+    if storage.exists(path) and not settings.overwrite:
+        raise InputError(f"{path} exists and may hold corrections: name another, or --overwrite")
+    turns = least_confident(system.parts(), settings.review_size)
+    if not turns:
+        raise InputError(f"no turn of {system.path} has a confidence, so there is none to review")
+    write_review(turns, path)
+    return len(turns)
+
+
+def _check(
+    systems: Sequence[System],
+    outputs: dict[str, System | None],
+    runner: Runner,
+    summarising: SummarySettings,
+) -> None:
+    runner.check_paths([*(system.path for system in systems), *outputs])
+    for folder, owner in outputs.items():
+        if RunFolder(folder).has(RUN) and not (owner and owner.path == folder):
+            raise InputError(
+                f"{folder} holds a run, whose report would be lost: give another --output"
+            )
+    check_encoders(summarising)
+
+
+def _as_private_as(systems: Sequence[System], summarising: SummarySettings) -> SummarySettings:
+    """A run whose report left out the users' text keeps it out, unless told otherwise."""
+    earlier = (system.description.get("settings", {}).get("report_samples") for system in systems)
+    if "report_samples" not in summarising.model_fields_set and 0 in earlier:
+        return summarising.model_copy(update={"report_samples": 0})
+    return summarising

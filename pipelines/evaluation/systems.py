@@ -1,0 +1,145 @@
+"""What can be evaluated: a finished run, or a file of another system's predictions."""
+
+import json
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass, replace
+from pathlib import PurePosixPath
+from typing import Any
+
+from cgm_core.edits import find_edits, utterance_type
+from cgm_core.examples import History
+from pipelines import storage, summary
+from pipelines.readers import ReadSettings, read_dialogues
+from pipelines.run_folder import REWRITES, RUN, STATISTICS, RunFolder
+from pipelines.runners import Runner
+from pipelines.summary import SummarySettings
+from pipelines.summary.merging import Statistics
+from pipelines.transforms.summarise import summarise_stage
+from schemas import Rejected, Rewrite, Turn
+from schemas.errors import InputError
+
+# How far back the report looks for the source of another system's edit.
+_SOURCE_WINDOW = 6
+
+
+@dataclass(frozen=True)
+class Run:
+    name: str
+    path: str
+    description: dict[str, Any]
+
+    def parts(self) -> Iterator[list[Rewrite]]:
+        folder = RunFolder(self.path)
+        return map(folder.read_rewrites, folder.parts(REWRITES))
+
+    def summarise(self, output: str, settings: SummarySettings, runner: Runner) -> Statistics:
+        with runner.connected():
+            runner.run([summarise_stage(RunFolder(self.path), settings, output)])
+        path = storage.join(output, STATISTICS)
+        statistics: Statistics = storage.read_json(path)
+        if output != self.path:
+            storage.delete([path])  # it quotes rejected records, whatever the report leaves out
+        return statistics
+
+
+@dataclass(frozen=True)
+class Predictions:
+    """Test sets are small, so these are scored in this process."""
+
+    name: str
+    path: str
+    rewrites: list[Rewrite]
+    rejected: list[Rejected]
+
+    @property
+    def description(self) -> dict[str, Any]:
+        return {"inputs": [{"path": self.path}]}
+
+    def parts(self) -> Iterator[list[Rewrite]]:
+        yield self.rewrites
+
+    def summarise(self, output: str, settings: SummarySettings, runner: Runner) -> Statistics:
+        statistics = summary.merge_statistics(
+            [
+                summary.part_statistics(self.rewrites, settings),
+                summary.encoder_statistics(self.rewrites, settings),
+                summary.rejected_statistics(self.rejected),
+            ]
+        )
+        summary.write_summary(statistics, output, self.description, settings)
+        return statistics
+
+
+System = Run | Predictions
+
+
+def open_systems(paths: Sequence[str], reading: ReadSettings, column: str) -> list[System]:
+    systems: list[System] = []
+    for name, path in zip(_names(paths), paths, strict=True):
+        folder = RunFolder(storage.absolute(path))
+        if folder.has(RUN):
+            systems.append(_open_run(name, folder))
+        else:
+            systems.append(_read_predictions(name, path, reading, column))
+    return systems
+
+
+def _names(paths: Sequence[str]) -> list[str]:
+    """The inputs' file names, made fit to name folders, and numbered if two are alike."""
+    stems = [PurePosixPath(storage.absolute(path)).name for path in paths]
+    stems = ["".join(c if c.isalnum() or c in "-_." else "_" for c in stem) for stem in stems]
+    uses = Counter(stem.casefold() for stem in stems)
+    if len(uses) == len(stems):
+        return stems
+    return [f"{number}-{stem}" for number, stem in enumerate(stems, 1)]
+
+
+def _open_run(name: str, folder: RunFolder) -> Run:
+    run = folder.read_run()
+    if run["command"] != "rewrite":
+        raise InputError(f"{folder.root} has no rewrites: it is the output of {run['command']}")
+    folder.read_manifest()  # raises if the run is unfinished
+    return Run(name, folder.root, run)
+
+
+def _read_predictions(name: str, path: str, reading: ReadSettings, column: str) -> Predictions:
+    dialogues, rejected = read_dialogues([path], reading)
+    if all(_prediction(turn, column) is None for turns in dialogues for turn in turns):
+        raise InputError(
+            f"{path} is neither a run's folder nor a file of predictions: no turn has a "
+            f"{column} field; name another with --prediction-column"
+        )
+    rewrites = [rewrite for turns in dialogues for rewrite in _as_rewrites(turns, column)]
+    return Predictions(name, path, rewrites, rejected)
+
+
+def _prediction(turn: Turn, column: str) -> str | None:
+    value = json.loads(turn.extra or "{}").get(column)
+    if isinstance(value, dict | list):
+        place = f"{turn.source_file}, line {turn.source_line}"
+        raise InputError(f"{place}: {column} is a list or an object, not one rewrite")
+    return None if value is None or not str(value).strip() else str(value)
+
+
+def _as_rewrites(dialogue: list[Turn], column: str) -> Iterator[Rewrite]:
+    history = History(_SOURCE_WINDOW, "raw")
+    for turn in dialogue:
+        yield Rewrite(**asdict(turn), **_outcome(turn, _prediction(turn, column), history))
+        history.add(turn)
+
+
+def _outcome(turn: Turn, prediction: str | None, history: History) -> dict[str, Any]:
+    if prediction is None:
+        if turn.reference:
+            # Left out of the scores, the turns that a system gave up on would flatter it.
+            return {"rewrite": turn.text, "status": "failed", "reason": "no_prediction"}
+        reason = "no_prediction" if turn.role == "user" else "role"
+        return {"rewrite": turn.text, "status": "skipped", "reason": reason}
+    edits = find_edits(turn.text, prediction)
+    return {
+        "rewrite": prediction,
+        "status": "unchanged" if prediction == turn.text else "rewritten",
+        "edits": tuple(replace(edit, source_turn=history.source_of(edit.insert)) for edit in edits),
+        "predicted_type": utterance_type(turn.text, edits),
+    }
