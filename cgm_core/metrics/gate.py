@@ -10,7 +10,7 @@ def count(turn: Rewrite, previous_domain: str | None) -> Counts:
     """`previous_domain` is the label of the last thing said before `turn`."""
     if turn.same_domain is None:
         return {}
-    counts = {}
+    counts: Counts = {}
     if turn.domain and previous_domain:
         is_right = turn.same_domain == (turn.domain == previous_domain)
         counts |= {"gate.domains": 1, "gate.domains.right": int(is_right)}

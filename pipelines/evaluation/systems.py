@@ -21,6 +21,7 @@ from schemas.errors import InputError
 
 # How far back the report looks for the source of another system's edit.
 _SOURCE_WINDOW = 6
+_HISTORY_SHOWN = 2
 
 
 @dataclass(frozen=True)
@@ -141,5 +142,6 @@ def _outcome(turn: Turn, prediction: str | None, history: History) -> dict[str, 
         "rewrite": prediction,
         "status": "unchanged" if prediction == turn.text else "rewritten",
         "edits": tuple(replace(edit, source_turn=history.source_of(edit.insert)) for edit in edits),
+        "history": history.example(turn.text).history[-_HISTORY_SHOWN:],
         "predicted_type": utterance_type(turn.text, edits),
     }

@@ -29,7 +29,7 @@ def history_column(number: int) -> str:
 
 
 def fits(record: Record, settings: ReadSettings) -> bool:
-    return record.keys() >= {history_column(1), "text"}
+    return record.keys() >= {history_column(1), "text", "rewrite"}
 
 
 def turns(record: Record, line: int, maker: TurnMaker) -> list[Turn]:

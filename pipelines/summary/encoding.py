@@ -43,8 +43,8 @@ def encoder_counts(
             for metric in dict.fromkeys(settings.metrics):
                 work[metric, _encoder_name(metric, settings, dialogue)] += labelled
 
-    for (metric, name), turns in work.items():
-        encoder = _load_once(metric, name)
+    for metric_and_name, turns in work.items():
+        encoder = _load_once(*metric_and_name)
         pairs = sorted({(said, t.reference or "") for t in turns for said in (t.rewrite, t.text)})
         scores = dict(zip(pairs, encoder.score(*zip(*pairs, strict=True)), strict=True))
         for turn in turns:

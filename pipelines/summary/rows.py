@@ -30,7 +30,8 @@ def rejected_count(statistics: Statistics) -> int:
 def metric_rows(statistics: Statistics) -> list[MetricRow]:
     groups = [("all", "all", statistics.get("all", {}).get("all", {}))]
     for group_by in ("utterance_type", "domain"):
-        groups += [(group_by, *group) for group in sorted(statistics.get(group_by, {}).items())]
+        table = statistics.get(group_by, {})
+        groups += [(group_by, group, table[group]) for group in sorted(table)]
     return [
         MetricRow(system, group_by, group, metric, value and round(value, 4), n, signature)
         for group_by, group, counts in groups
