@@ -88,6 +88,9 @@ class RunFolder:
             if difference:
                 self._clear(own)
         storage.write_json(self.path(RUN), run)
+        # With a part, if only an empty one, the readers know an output that lies inside the input.
+        if not self.has(TURNS, part_name(0, 0)):
+            storage.write_parquet(self.path(TURNS, part_name(0, 0)), arrow.turns_to_table([]))
 
     def mark_refused(self, reason: str) -> None:
         """A run that was refused before it had any result makes way for the mended command."""

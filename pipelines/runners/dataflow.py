@@ -1,5 +1,6 @@
 """Google Cloud Dataflow."""
 
+import re
 import sys
 import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -25,6 +26,8 @@ from pipelines.runners.base import Runner, original_faults
 from pipelines.runners.package import write_sdist
 from pipelines.transforms.stage import Stage
 from schemas.errors import InputError
+
+_GCS_FOLDER = re.compile(r"gs://[a-z0-9][-_a-z0-9.]+[a-z0-9]/[^\r\n]*")
 
 
 class DataflowRunner(Runner):
@@ -86,8 +89,7 @@ class DataflowRunner(Runner):
         if missing := [f"--{name}" for name in needed if not getattr(self.cloud, name)]:
             raise InputError(f"--runner DataflowRunner needs {', '.join(missing)}")
         is_mock = "//localhost" in (self.cloud.dataflow_endpoint or "")
-        scheme, _, place = self.cloud.temp_location.partition("://")
-        if not is_mock and (scheme != "gs" or "/" not in place):
+        if not is_mock and not _GCS_FOLDER.fullmatch(self.cloud.temp_location):
             raise InputError(
                 f"--temp_location {self.cloud.temp_location} is not gs://BUCKET/FOLDER"
             )

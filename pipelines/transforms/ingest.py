@@ -132,7 +132,5 @@ def _save(tally: Tally, folder: RunFolder) -> int:
     # A folder with no file in it would have no columns, and on an object store would not exist.
     if not tally.rejected:
         _write_rejected([], folder, part_name(0, 0))
-    if not tally.parts:
-        storage.write_parquet(folder.path(TURNS, part_name(0, 0)), arrow.turns_to_table([]))
     tally.save(folder)
     return tally.turns
