@@ -23,6 +23,7 @@ from cgm_core.models.precision import prepare
 from cgm_core.models.prompt import Prompt
 from cgm_core.models.tensors import choose_device
 from schemas import Example, Rewrite, Turn
+from schemas.records import Role
 from schemas.settings import RewriteSettings
 
 
@@ -69,7 +70,7 @@ class Rewriter:
         if isinstance(history, str):
             raise TypeError("history is a list of strings, oldest first, and not one string")
         own = self._settings.rewrite_roles[0]
-        roles = (own, "assistant" if own == "user" else "user")
+        roles: tuple[Role, Role] = (own, "assistant" if own == "user" else "user")
         *earlier, turn = (
             Turn(
                 dialogue_id="", turn_index=index, role=roles[(len(history) - index) % 2], text=said

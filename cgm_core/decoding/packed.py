@@ -60,12 +60,14 @@ class Pass:
 
     def __init__(self, feeds: Sequence[Feed], cache: Cache, device: torch.device) -> None:
         self._cache = cache
+        self._sizes = [len(feed.ids) for feed in feeds]
+        # Padding costs a CPU more than a call for each row does; on a GPU it is the reverse.
+        self._row_by_row = device.type == "cpu" and all(len(f.ids) == len(f.cells) for f in feeds)
         self._cells = cell_table([feed.cells for feed in feeds], device)
         fed = presence([feed.ids for feed in feeds], device)  # [R, Q]
         positions = padded([range(len(f.cells) - len(f.ids), len(f.cells)) for f in feeds], device)
-        self._mask = (torch.arange(self._cells.shape[1], device=device) <= positions[..., None])[
-            :, None
-        ]  # [R, 1, Q, L]
+        places = torch.arange(self._cells.shape[1], device=device)
+        self._mask = places <= positions[:, None, :, None]  # [R, 1, Q, L]
         self._gather = fed.flatten().nonzero()[:, 0]  # [N], into R * Q
         self._written = self._cells.gather(1, positions)[fed]
         self.spread = (fed.flatten().cumsum(0) - 1).view_as(fed)  # [R, Q], into N
@@ -76,16 +78,17 @@ class Pass:
         """Takes [N, heads, head size] and gives the same."""
         self._cache.write((layer, "keys"), self._written, key)
         self._cache.write((layer, "values"), self._written, value)
-        queries = query.index_select(0, self.spread.flatten()).unflatten(0, self.spread.shape)
-        output = scaled_dot_product_attention(
-            queries.transpose(1, 2),
-            self._cache.read((layer, "keys"), self._cells).transpose(1, 2),
-            self._cache.read((layer, "values"), self._cells).transpose(1, 2),
-            attn_mask=self._mask,
+        if self._row_by_row:
+            rows = zip(*(t[None].split(self._sizes, 1) for t in (query, key, value)), strict=True)
+            return torch.cat([_attend(*row, scale=scale, is_causal=True)[0] for row in rows])
+        output = _attend(
+            query.index_select(0, self.spread.flatten()).unflatten(0, self.spread.shape),
+            self._cache.read((layer, "keys"), self._cells),
+            self._cache.read((layer, "values"), self._cells),
             scale=scale,
-            enable_gqa=True,
+            attn_mask=self._mask,
         )
-        return output.transpose(1, 2).flatten(0, 1).index_select(0, self._gather)
+        return output.flatten(0, 1).index_select(0, self._gather)
 
     def run(self, model: CGM) -> Tensor:
         """The last hidden states, [N, H]."""
@@ -98,7 +101,13 @@ class Pass:
             config._attn_implementation = usual
 
 
-def _attention(
+def _attend(query: Tensor, key: Tensor, value: Tensor, **options: Any) -> Tensor:
+    """Attention on [R, tokens, heads, head size]."""
+    by_head = (tensor.transpose(1, 2) for tensor in (query, key, value))
+    return scaled_dot_product_attention(*by_head, enable_gqa=True, **options).transpose(1, 2)
+
+
+def _layer_attention(
     module: Any, query: Tensor, key: Tensor, value: Tensor, mask: None, **options: Any
 ) -> tuple[Tensor, None]:
     query, key, value = (tensor[0].transpose(0, 1) for tensor in (query, key, value))
@@ -106,4 +115,4 @@ def _attention(
     return output[None], None
 
 
-AttentionInterface.register(_IMPLEMENTATION, _attention)
+AttentionInterface.register(_IMPLEMENTATION, _layer_attention)

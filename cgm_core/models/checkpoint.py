@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file, save
 from torch import Tensor, nn
 from transformers import AutoModel, AutoModelForCausalLM
 
@@ -73,7 +73,8 @@ class Checkpoint:
                 name: (weight.half() if config.lora_rank else weight).cpu().contiguous()
                 for name, weight in trained_weights(getattr(self, part)).items()
             }
-            save_file(weights, weights_file(folder, part))
+            # Not `save_file`, whose files only their owner may read.
+            weights_file(folder, part).write_bytes(save(weights))
             saved[part] = _bundled(config, folder / f"{part}-backbone")
         return self.config.model_copy(update=saved)
 
