@@ -1,0 +1,81 @@
+"""The decoders that ours is measured against."""
+
+import tempfile
+from collections import Counter
+from collections.abc import Callable, Sequence
+
+import torch
+
+from cgm_core.models.cgm import CGM
+from cgm_core.models.heads import mix, normalise
+from cgm_core.models.prompt import Prompt
+from cgm_core.models.tensors import padded, presence
+
+
+@torch.inference_mode()
+def generate(model: CGM, prompts: Sequence[Prompt]) -> list[tuple[int, ...]]:
+    """transformers' `generate` on the same weights, with the copy head as a logits processor."""
+    ids = padded([prompt.ids for prompt in prompts], model.device, left=True)
+    segments = padded([prompt.segments for prompt in prompts], model.device, left=True)
+    seen = {}
+
+    def keep_hidden(module: object, inputs: object, output: object) -> None:
+        hidden = output.last_hidden_state
+        if not seen:
+            seen["memory"] = model.remember(hidden, ids, segments)
+        seen["last"] = normalise(hidden[:, -1:])
+
+    def copy_head(_: torch.Tensor, logits: torch.Tensor) -> torch.Tensor:
+        p_gen, attention = model.head(seen["last"], seen["memory"])
+        return mix(logits.softmax(-1), p_gen[:, 0], attention[:, 0], seen["memory"].ids)
+
+    with model.lm.base_model.register_forward_hook(keep_hidden):
+        outputs = model.lm.generate(
+            inputs_embeds=model.embed(ids),
+            attention_mask=presence([p.ids for p in prompts], model.device, left=True).long(),
+            logits_processor=[copy_head],
+            max_new_tokens=max(prompt.max_output for prompt in prompts),
+            do_sample=False,
+            eos_token_id=model.end_id,
+            pad_token_id=model.end_id,
+        )
+    return [
+        tuple(output[: min([*output, model.end_id].index(model.end_id), prompt.max_output)])
+        for output, prompt in zip(outputs.tolist(), prompts, strict=True)
+    ]
+
+
+def ctranslate2_for(
+    model: CGM, backbone: str, lengths: dict[Prompt, int]
+) -> Callable[[Sequence[Prompt]], list[int]]:
+    """CTranslate2 has no copy head: it runs the backbone for as many tokens as we produced."""
+    import ctranslate2
+    from transformers import AutoTokenizer
+
+    with tempfile.TemporaryDirectory() as folder:
+        ctranslate2.converters.TransformersConverter(backbone).convert(folder, force=True)
+        generator = ctranslate2.Generator(
+            folder, model.device.type, compute_type="float32", intra_threads=torch.get_num_threads()
+        )
+    spell = AutoTokenizer.from_pretrained(backbone).convert_ids_to_tokens
+
+    def run(prompts: Sequence[Prompt]) -> list[int]:
+        made: Counter[int] = Counter()
+
+        def is_done(step: object) -> bool:
+            made[step.batch_id] += 1
+            return made[step.batch_id] >= lengths[prompts[step.batch_id]]
+
+        results = generator.generate_batch(
+            [spell([min(i, model.vocabulary - 1) for i in prompt.ids]) for prompt in prompts],
+            max_length=1024,
+            suppress_sequences=[spell([model.end_id])],
+            include_prompt_in_result=False,
+            callback=is_done,
+        )
+        produced = [len(result.sequences_ids[0]) for result in results]
+        if produced != [lengths[prompt] for prompt in prompts]:
+            raise RuntimeError(f"CTranslate2 produced other lengths than ours: {produced}")
+        return produced
+
+    return run
