@@ -10,6 +10,7 @@ from pipelines.readers import (
     messages,
     parquet,
     research,
+    review,
     turn_rows,
 )
 from pipelines.readers.records import Entry, Record
@@ -46,6 +47,7 @@ FILE_TYPES = {
 # The first that fits is taken, so the particular come before the general.
 SHAPES = {
     "ingested": Shape("turns from an earlier run", turn_rows.is_ingested, turn_rows.ingested_turns),
+    "review": Shape("a review sheet", review.fits, review.turns),
     "camrest": Shape("CamRest676 dialogues", research.has("dial"), research.camrest_turns),
     "cgm": Shape("CGM examples", research.has("source", "target", "tag"), research.cgm_turns),
     "cgm-switch": Shape(

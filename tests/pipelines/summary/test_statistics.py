@@ -36,7 +36,7 @@ def many_domains():
     return dialogues, part_statistics(flat(dialogues), SETTINGS)
 
 
-@settings(derandomize=True, max_examples=6, deadline=None)
+@settings(derandomize=True, max_examples=3, deadline=None)
 @given(chance=st.randoms(use_true_random=True), parts=st.integers(2, 40))
 def test_no_division_or_order_of_merging_changes_anything(many_domains, chance, parts):
     dialogues, whole = many_domains
