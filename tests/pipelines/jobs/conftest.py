@@ -4,7 +4,7 @@ from dataclasses import dataclass
 import pytest
 from apache_beam.io.filesystems import FileSystems
 
-from tests.pipelines.jobs.support import copy_task, run, stay_on_loopback, write_log
+from tests.pipelines.jobs.support import copy_task, run, share_boto_session, stay_on_loopback, write_log
 
 
 @pytest.fixture(autouse=True)
@@ -53,11 +53,12 @@ class Bucket:
 
 
 @pytest.fixture
-def bucket():
+def bucket(monkeypatch):
     """An empty bucket of an S3 server on loopback, which only Beam's flags lead to."""
     import boto3
     from moto.server import ThreadedMotoServer
 
+    share_boto_session(monkeypatch)
     server = ThreadedMotoServer("127.0.0.1", port=0, verbose=False)
     server.start()
     endpoint = "http://{}:{}".format(*server.get_host_and_port())

@@ -1,5 +1,6 @@
 """Logs to run on, and ways to look at what a run wrote."""
 
+import functools
 import json
 import os
 import socket
@@ -64,6 +65,13 @@ def error_line(capsys):
 
 def child_environment():
     return os.environ | {"PYTHONPATH": str(REPOSITORY), "OMP_NUM_THREADS": "1"}
+
+
+def share_boto_session(monkeypatch):
+    """Beam opens a session for every request, which reads all of S3's API from disk again."""
+    import boto3
+
+    monkeypatch.setattr(boto3.session, "Session", functools.cache(boto3.session.Session))
 
 
 def stay_on_loopback(monkeypatch):
