@@ -1,6 +1,6 @@
 """A rewrite as edits to the user's own string, so that all else in it survives."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from difflib import SequenceMatcher
 from itertools import pairwise
 
@@ -8,6 +8,7 @@ from cgm_core.words import Word, is_mark, plain_words, split_words
 from schemas import Edit
 from schemas.records import UtteranceType
 
+_LONG_TURN_WORDS = 300
 _BROKEN_CHARACTER = "\N{REPLACEMENT CHARACTER}"
 
 
@@ -21,21 +22,16 @@ def find_edits(
     """
     old = [word for word in split_words(text) if is_visible(text[word.start : word.end])]
     new = split_words(candidate)
-    matcher = SequenceMatcher(None, [w.key for w in old], [w.key for w in new], autojunk=False)
-    changes = [
-        (old[i:j], new[k:m], old[i - 1].end if i else None)
-        for tag, i, j, k, m in matcher.get_opcodes()
-        if tag != "equal"
-    ]
-    if all(is_mark(word.key) for removed, added, _ in changes for word in removed + added):
-        return ()
-
     edits = []
-    for removed, added, after in changes:
+    for i, j, k, m in _differences([w.key for w in old], [w.key for w in new]):
+        removed, added = old[i:j], new[k:m]
+        if all(is_mark(word.key) for word in removed + added):
+            continue
         if removed:
             edits.append(_replacement(text, removed, candidate, added))
         else:
-            edits.append(_insertion(text, after, candidate, added))
+            place = _insertion_place(text, old, i)
+            edits.append(Edit(place, place, _spaced(text, place, place, candidate, added)))
     return tuple(edits)
 
 
@@ -54,9 +50,25 @@ def utterance_type(text: str, edits: Sequence[Edit]) -> UtteranceType:
     return "ellipsis" if edits else "others"
 
 
-def _insertion(text: str, after: int | None, candidate: str, added: list[Word]) -> Edit:
-    position = len(text) - len(text.lstrip()) if after is None else after
-    return Edit(position, position, _spaced(text, position, position, candidate, added))
+def _differences(old: list[str], new: list[str]) -> Iterator[tuple[int, int, int, int]]:
+    """Where `old[i:j]` became `new[k:m]`."""
+    # The exact search is quadratic in repeats, as of a ruled line, so long turns may skip those.
+    matcher = SequenceMatcher(None, old, new, autojunk=len(new) > _LONG_TURN_WORDS)
+    return ((i, j, k, m) for tag, i, j, k, m in matcher.get_opcodes() if tag != "equal")
+
+
+def _insertion_place(text: str, words: list[Word], index: int) -> int:
+    """Just after the word before, unless that ends a sentence on a line of its own."""
+    if index == 0:
+        return len(text) - len(text.lstrip())
+    previous = words[index - 1]
+    if (
+        index < len(words)
+        and is_mark(previous.key)
+        and "\n" in text[previous.end : words[index].start]
+    ):
+        return words[index].start
+    return previous.end
 
 
 def _replacement(text: str, removed: list[Word], candidate: str, added: list[Word]) -> Edit:
@@ -86,7 +98,7 @@ def _spaced(
         # The text's own emoji stay where they are, so they must not come a second time.
         gap = candidate[previous.end : word.start]
         kept = "".join(c for c in gap if c.isspace() or c not in text + _BROKEN_CHARACTER)
-        words += (kept or " " * bool(gap)) + candidate[word.start : word.end]
+        words += (kept.replace("  ", " ") or " " * bool(gap)) + candidate[word.start : word.end]
     words += unseen
 
     before, after = text[start - 1 : start].strip(), text[end : end + 1].strip()

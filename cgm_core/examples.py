@@ -1,19 +1,22 @@
 """A turn and its history: the one builder, for training and for rewriting."""
 
-import re
 from bisect import bisect_right
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from itertools import islice
 from typing import NamedTuple
 
-from cgm_core.words import FUNCTION_WORDS, plain_words
+import regex
+
+from cgm_core.words import FUNCTION_WORDS, UNSPACED, plain_words
 from schemas import Example, Turn
 from schemas.settings import HistoryMode
 
 # A log without roles is one endless run; this bound keeps its cost linear.
 MESSAGES_IN_A_RUN = 8
 SHORTEST_USEFUL_TOKENS = 6
-_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])")
+_PIECE = regex.compile(rf"[{UNSPACED}]|[^\s{UNSPACED}]+")
+_SENTENCE_END = regex.compile(r"(?<=[.!?])\s+|(?<=[。！？])")
 
 CountTokens = Callable[[str], int]
 
@@ -104,7 +107,7 @@ def _shorten(utterance: str, text: str, allowance: int, count: CountTokens) -> s
             break
         chosen[index] = _opening(sentences[index], allowance, count)
         allowance -= count(chosen[index])
-        if chosen[index] != sentences[index]:
+        if chosen[index] not in ("", sentences[index]):
             break
     return " ".join(chosen[index] for index in sorted(chosen) if chosen[index])
 
@@ -113,9 +116,6 @@ def _opening(sentence: str, allowance: int, count: CountTokens) -> str:
     """The longest start of `sentence` that fits, in whole words: half an id is worse than none."""
     if count(sentence) <= allowance:
         return sentence
-    spaced = " " in sentence or sentence.isascii()
-    pieces: Sequence[str] = sentence.split() if spaced else sentence
-    glue = " " if spaced else ""
-    sizes = range(1, min(len(pieces), allowance) + 1)
-    fitting = bisect_right(sizes, allowance, key=lambda size: count(glue.join(pieces[:size])))
-    return glue.join(pieces[:fitting])
+    ends = [0, *(match.end() for match in islice(_PIECE.finditer(sentence), allowance))]
+    fitting = bisect_right(ends, allowance, lo=1, key=lambda end: count(sentence[:end]))
+    return sentence[: ends[fitting - 1]]

@@ -23,11 +23,12 @@ def known_languages() -> list[str]:
 
 
 def is_foreign(example: Example, language: str) -> bool:
+    """The history decides only for a turn that is in doubt: it may be full of foreign names."""
+    odds = _odds_against(example.text, language)
+    if odds <= 1 or odds > ODDS_FOR_A_TURN_ALONE:
+        return odds > 1
     dialogue = " ".join((*example.history, example.text))
-    return (
-        _odds_against(example.text, language) > ODDS_FOR_A_TURN_ALONE
-        or _odds_against(dialogue, language) > ODDS_FOR_A_DIALOGUE
-    )
+    return _odds_against(dialogue, language) > ODDS_FOR_A_DIALOGUE
 
 
 def _odds_against(text: str, language: str) -> float:

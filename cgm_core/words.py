@@ -14,25 +14,12 @@ FUNCTION_WORDS = frozenset(
     """.split()  # noqa: SIM905
 )
 
-_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}"
-_LETTER = rf"[[\p{{L}}\p{{N}}_]--[{_UNSPACED}]]"
-_RUN = rf"{_LETTER}(?:{_LETTER}|\p{{M}})*"
+UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}"
+LETTER = rf"[[\p{{L}}\p{{N}}_]--[{UNSPACED}]]"
+RUN = rf"{LETTER}(?:{LETTER}|\p{{M}})*"
 
 # Emoji and invisible characters match nothing here, so no edit ever touches them.
-_WORD = regex.compile(rf"[{_UNSPACED}]|{_RUN}|[\p{{P}}\p{{Sc}}\p{{Sm}}`^]", regex.V1)
-
-# Strings that are right only when whole.
-_LITERAL = regex.compile(
-    rf"""
-      (?:https?://|www\.)\S*[^\s.,;:!?)\]>"']                  # URL
-    | (?<![\w.+-])[\w.+-]++@[\w-]++(?:\.[\w-]++)+              # e-mail address
-    | \[\w[\w -]{{0,30}}\] | <\w{{1,30}}> | \{{+\w{{1,30}}\}}+  # placeholder
-    | (?<!\w)\+?(?:\(\d{{2,5}}\)\ ?|\d{{3,5}}\ )\d{{3,8}}(?:[ -]\d{{3,8}})*(?!\w)  # phone number
-    | (?<!{_LETTER})(?=[\w./:-]{{0,80}}?[\d_]){_RUN}(?:[./:-]{_RUN}|(?<=\d),\d{{3}})*  # id, number
-    """,
-    regex.V1 | regex.VERBOSE,
-)
-_IDENTIFYING = regex.compile(r"[\d_@\[<{]|//|www\.")
+_WORD = regex.compile(rf"[{UNSPACED}]|{RUN}|[\p{{P}}\p{{Sc}}\p{{Sm}}`^´]", regex.V1)
 
 
 class Word(NamedTuple):
@@ -57,16 +44,3 @@ def is_mark(key: str) -> bool:
 def plain_words(text: str) -> list[str]:
     """The keys of the words alone, without punctuation."""
     return [word.key for word in split_words(text) if not is_mark(word.key)]
-
-
-def split_literals(text: str) -> tuple[list[str], str]:
-    """The numbers, ids, URLs, addresses and placeholders in `text`, and the text without them."""
-    literals: list[str] = []
-
-    def take(match: regex.Match[str]) -> str:
-        if not _IDENTIFYING.search(match[0]):
-            return match[0]
-        literals.append(_key(match[0]))
-        return " "
-
-    return literals, _LITERAL.sub(take, text)

@@ -54,8 +54,6 @@ def recipe_of(flags: TrainFlags, inputs: Sequence[str], dev: Sequence[str]) -> R
     shape = PRESETS.get(flags.preset or "", {}) | chosen("backbone", *GeneratorShape.model_fields)
     rule = chosen("language", enforce="faithfulness")
     fields |= chosen("start_from", "seed")
-    if fields.get("start_from") and (fixed := [*shape, *rule]):
-        raise InputError(f"--from keeps the checkpoint's own {fixed[0]}: it cannot be set as well")
 
     tables = {
         "generator": shape | schedule | chosen("learning_rate", "batch_size"),
@@ -73,6 +71,12 @@ def recipe_of(flags: TrainFlags, inputs: Sequence[str], dev: Sequence[str]) -> R
     except ValidationError as error:
         fault = error.errors()[0]
         raise InputError(f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}") from error
+    fixed = recipe.generator.model_fields_set & {"backbone", *GeneratorShape.model_fields}
+    fixed |= recipe.faithfulness.model_fields_set
+    if recipe.start_from and fixed:
+        raise InputError(
+            f"--from keeps the checkpoint's own {min(fixed)}: it cannot be set as well"
+        )
     if not recipe.sources:
         raise InputError("there is nothing to train on: give --input, or --config with sources")
     return recipe

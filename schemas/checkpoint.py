@@ -16,6 +16,7 @@ class Backbone(Settings):
 
     name: str
     sha256: str
+    revision: str | None = None
     bundled: bool = False
 
 

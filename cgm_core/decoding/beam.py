@@ -29,12 +29,13 @@ def beam_search(model: StepModel, prompts: Sequence[Prompt], width: int) -> list
     best: dict[int, Hypothesis] = {}
     probabilities, state = model.prefill(prompts)
     while True:
-        chances, tokens = probabilities.topk(width)  # [live hypotheses, width]
+        top = probabilities.topk(width)  # [live hypotheses, width]
+        chances, tokens = top.values.tolist(), top.indices.tolist()
         grown: dict[int, list[Hypothesis]] = {}
         for row, hypothesis in enumerate(live):
             grown.setdefault(hypothesis.prompt, []).extend(
                 hypothesis.extended(token, chance, model.end_id, row)
-                for token, chance in zip(tokens[row].tolist(), chances[row].tolist(), strict=True)
+                for token, chance in zip(tokens[row], chances[row], strict=True)
             )
 
         live = []
@@ -49,5 +50,5 @@ def beam_search(model: StepModel, prompts: Sequence[Prompt], width: int) -> list
                     live.append(candidate)
         if not live:
             return [best[index].output for index in range(len(prompts))]
-        state.select(tokens.new_tensor([hypothesis.parent for hypothesis in live]))
-        probabilities = model.step(tokens.new_tensor([h.output.ids[-1] for h in live]), state)
+        state.select(top.indices.new_tensor([hypothesis.parent for hypothesis in live]))
+        probabilities = model.step(top.indices.new_tensor([h.output.ids[-1] for h in live]), state)

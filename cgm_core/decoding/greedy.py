@@ -17,8 +17,9 @@ def greedy(model: StepModel, prompts: Sequence[Prompt]) -> list[Decoded]:
     while True:
         best, tokens = probabilities.max(-1)  # [live rows]
         going_on = []
-        for place, (row, token) in enumerate(zip(live, tokens.tolist(), strict=True)):
-            chances[row].append(best[place].item())
+        choices = zip(live, tokens.tolist(), best.tolist(), strict=True)
+        for place, (row, token, chance) in enumerate(choices):
+            chances[row].append(chance)
             if token != model.end_id:
                 ids[row].append(token)
                 if len(ids[row]) < prompts[row].max_output:

@@ -30,20 +30,29 @@ class Cache:
     """One cell a token, shared by all rows, so that a finished row's room is reused at once."""
 
     def __init__(self, size: int) -> None:
-        self.size = size
-        self.free = list(reversed(range(size)))
+        self.room = self._size = size
+        self._opened = 0
+        self._released: list[int] = []
         self._stores: dict[object, Tensor] = {}
 
     def take(self, count: int) -> list[int]:
-        return [self.free.pop() for _ in range(count)]
+        cells = [self._released.pop() for _ in range(min(count, len(self._released)))]
+        first, self._opened = self._opened, self._opened + count - len(cells)
+        self.room -= count
+        return [*cells, *range(first, self._opened)]
 
     def release(self, cells: list[int]) -> None:
-        self.free += reversed(cells)
+        self._released += reversed(cells)
+        self.room += len(cells)
 
     def write(self, name: object, cells: Tensor, values: Tensor) -> None:
-        if name not in self._stores:
-            self._stores[name] = values.new_empty(self.size, *values.shape[1:])
-        self._stores[name].index_copy_(0, cells, values)
+        """A store grows with its use, so that a small call takes little memory."""
+        store = self._stores.get(name, values[:0])
+        if len(store) < self._opened:
+            grown = values.new_empty(min(3 * self._opened, self._size), *values.shape[1:])
+            grown[: len(store)] = store
+            self._stores[name] = store = grown
+        store.index_copy_(0, cells, values)
 
     def read(self, name: object, cells: Tensor) -> Tensor:
         return self._stores[name].index_select(0, cells.flatten()).unflatten(0, cells.shape)
@@ -80,7 +89,7 @@ class Pass:
         self._cache.write((layer, "values"), self._written, value)
         if self._row_by_row:
             rows = zip(*(t[None].split(self._sizes, 1) for t in (query, key, value)), strict=True)
-            return torch.cat([_attend(*row, scale=scale, is_causal=True)[0] for row in rows])
+            return torch.cat([_attend(q, k, v, scale=scale, is_causal=True)[0] for q, k, v in rows])
         output = _attend(
             query.index_select(0, self.spread.flatten()).unflatten(0, self.spread.shape),
             self._cache.read((layer, "keys"), self._cells),

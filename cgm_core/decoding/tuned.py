@@ -35,7 +35,7 @@ class Budget:
         """A CPU pays for each token of a wrong draft; a GPU pays for each pass."""
         if device.type == "cuda":
             memory = torch.cuda.get_device_properties(device).total_memory
-            return cls(pass_tokens=16384, draft_tokens=12, cache_bytes=memory // 4)
+            return cls(pass_tokens=16384, draft_tokens=12, cache_bytes=memory // 8)
         return cls(pass_tokens=768, draft_tokens=2, cache_bytes=400 * 2**20)
 
 
@@ -105,14 +105,17 @@ class TunedDecoder:
 
     def _admit(self) -> list[Row]:
         rows: list[Row] = []
-        tokens = 0
+        tokens = longest = 0
         while self._waiting and tokens < self._pass_tokens:
             prompt = self._waiting[0]
             cells = len(prompt.ids) + prompt.max_output
-            if cells > len(self._cache.free):
+            size = len(prompt.ids) + len(prompt.text_ids)
+            longest = max(longest, size)
+            # A GPU's attention pads every row to the longest.
+            if cells > self._cache.room or len(rows) * longest > 3 * self._pass_tokens:
                 break
             rows.append(Row(self._waiting.popleft(), self._cache.take(cells)))
-            tokens += len(prompt.ids) + len(prompt.text_ids)
+            tokens += size
             self._waiting_tokens -= len(prompt.ids)
         return rows
 
@@ -125,7 +128,8 @@ class TunedDecoder:
         try:
             return self._choose(rows)
         except torch.OutOfMemoryError:
-            self._pass_tokens = max(1, self._pass_tokens // 2)
+            tokens = sum(len(row.feed.ids) for row in rows)
+            self._pass_tokens = max(1, min(self._pass_tokens, tokens // 2))
             raise
 
     @torch.inference_mode()

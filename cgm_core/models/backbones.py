@@ -18,7 +18,7 @@ def first_line(error: BaseException) -> str:
     return str(error).strip().partition("\n")[0] or type(error).__name__
 
 
-def fetch(name: str, *, subfolders: bool = False) -> Path:
+def fetch(name: str, *, subfolders: bool = False, revision: str | None = None) -> Path:
     """The folder that `name` stands for: itself, or the local copy of a hub repository."""
     if Path(name).expanduser().is_dir():
         return Path(name).expanduser()
@@ -30,7 +30,9 @@ def fetch(name: str, *, subfolders: bool = False) -> Path:
             if try_to_load_from_cache(name, "config.json")
             else nullcontext()
         ):
-            folder = snapshot_download(name, allow_patterns=_MODEL_FILES, ignore_patterns=ignored)
+            folder = snapshot_download(
+                name, revision=revision, allow_patterns=_MODEL_FILES, ignore_patterns=ignored
+            )
         return Path(folder)
     except (OSError, ValueError) as error:
         raise CheckpointError(
@@ -52,8 +54,20 @@ def weight_hash(folder: Path) -> str:
 def describe(name: str) -> Backbone:
     """A local folder is named by its absolute path until a checkpoint bundles it."""
     folder = fetch(name)
-    is_local = folder == Path(name).expanduser()
-    return Backbone(name=str(folder.resolve()) if is_local else name, sha256=weight_hash(folder))
+    if folder == Path(name).expanduser():
+        return Backbone(name=str(folder.resolve()), sha256=weight_hash(folder))
+    return Backbone(name=name, sha256=weight_hash(folder), revision=folder.name)
+
+
+def _verified(backbone: Backbone) -> Path:
+    """The hub's main branch, which mirrors and caches have, unless its weights have moved on."""
+    for revision in dict.fromkeys([None, backbone.revision]):
+        folder = fetch(backbone.name, revision=revision)
+        if weight_hash(folder) == backbone.sha256:
+            return folder
+    raise CheckpointError(
+        f"the weights of {backbone.name} are not those that this checkpoint was trained on"
+    )
 
 
 def load_backbone(backbone: Backbone, auto_class: Any) -> tuple[Any, Any]:
@@ -61,11 +75,7 @@ def load_backbone(backbone: Backbone, auto_class: Any) -> tuple[Any, Any]:
     from transformers import AutoTokenizer
     from transformers.utils import logging
 
-    folder = fetch(backbone.name)
-    if weight_hash(folder) != backbone.sha256:
-        raise CheckpointError(
-            f"the weights of {backbone.name} are not those that this checkpoint was trained on"
-        )
+    folder = _verified(backbone)
     logging.disable_progress_bar()
     try:
         options = {"trust_remote_code": False, "local_files_only": True}

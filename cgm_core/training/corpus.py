@@ -26,7 +26,7 @@ class Corpus:
         for source in recipe.sources:
             dialogues = read(source.input)
             if source.self_made:
-                dialogues = [label_dialogue(d, recipe.generator.window) for d in dialogues]
+                dialogues = [label_dialogue(dialogue) for dialogue in dialogues]
             share = source.dev_share if has_dev else DEFAULT_DEV_SHARE
             kept, held = split_dev(_labelled(dialogues, source.input), share)
             training.append((source, kept))

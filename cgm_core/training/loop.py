@@ -62,6 +62,11 @@ class Loop:
         if state_file.exists():
             self._restore()
 
+    def set_baseline(self, dev: Sequence[Any]) -> None:
+        """The starting weights are kept unless training does better."""
+        if dev and not self._progress.step:
+            self._check(dev)
+
     def run(
         self, batches: Sequence[Any], dev: Sequence[Any], report: Callable[[Progress], None]
     ) -> Progress:

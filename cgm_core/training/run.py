@@ -1,26 +1,22 @@
 """One training run, from its recipe to a checkpoint folder, resumable at any point."""
 
-import json
-import shutil
 from collections.abc import Callable
 from pathlib import Path
 from random import Random
-from typing import Any
 
 from cgm_core.models.adapters import merge_adapter
 from cgm_core.models.checkpoint import Checkpoint
-from cgm_core.models.folder import CONFIG_FILE, write_config
+from cgm_core.models.folder import fingerprint, write_config
 from cgm_core.models.tensors import choose_device
 from cgm_core.training.calibration import FEWEST_TRIALS, calibrate, run_trials
 from cgm_core.training.corpus import Corpus
+from cgm_core.training.folder import TrainingFolder
 from cgm_core.training.loop import Progress
-from cgm_core.training.trainer import Report, Trainer, starting_point
+from cgm_core.training.trainer import Report, Trainer, parent_of, starting_point
 from schemas.checkpoint import Calibration
 from schemas.errors import InputError
 from schemas.recipe import Recipe
 
-RECORD_FILE = "training.json"
-STATE_FOLDER = "_training"
 DIALOGUES_TO_CALIBRATE_ON = 400
 
 
@@ -35,17 +31,23 @@ def train(
     say: Callable[[str], None] = lambda message: None,
 ) -> None:
     """Train the generator and the gate, calibrate them, and save the checkpoint in `output`."""
-    record = {"recipe": recipe.model_dump(mode="json"), "data": corpus.fingerprint()}
-    if recipe.start_from and Path(recipe.start_from).resolve() == output.resolve():
+    parent = parent_of(recipe)
+    if parent and parent.resolve() == output.resolve():
         raise InputError("a checkpoint cannot be trained in place: choose another --output")
-    if not overwrite and _is_begun(output, record) and (output / CONFIG_FILE).exists():
+    record = {
+        "recipe": recipe.model_dump(mode="json"),
+        "data": corpus.fingerprint(),
+        "parent": parent and fingerprint(parent),
+    }
+    folder = TrainingFolder(output, record)
+    if not folder.has_work(overwrite):
         say(f"{output} is already trained")
         return
 
     where = choose_device(device)
     checkpoint = starting_point(recipe)
-    states = _claim(output, record, overwrite)
-    trainer = Trainer(checkpoint, recipe, corpus, states)
+    folder.begin()
+    trainer = Trainer(checkpoint, recipe, corpus, folder.states)
     say("the generator can learn from {} of the {} labelled turns".format(*trainer.usable()))
     checkpoint.generator.to(where)
     trainer.train_generator(report)
@@ -53,6 +55,7 @@ def train(
         checkpoint.gate.to(where)
         trainer.train_gate(report)
 
+    folder.replace_checkpoint()
     config = checkpoint.save_weights(output)
     if calibration := _calibrated(checkpoint, corpus, report):
         config = config.model_copy(update={"calibration": calibration})
@@ -61,38 +64,7 @@ def train(
     overrides = recipe.thresholds.model_dump(exclude_none=True)
     calibration = config.calibration.model_copy(update=overrides)
     write_config(output, config.model_copy(update={"calibration": calibration}))
-    shutil.rmtree(states)
-
-
-def _is_begun(output: Path, record: dict[str, Any]) -> bool:
-    """Whether `output` holds this very run. Another run there is an error."""
-    path = output / RECORD_FILE
-    if not path.exists() and not (output / CONFIG_FILE).exists():
-        return False
-    if not path.exists() or path.read_text() != _as_text(record):
-        raise InputError(
-            f"{output} holds a checkpoint of other data or settings: "
-            "choose another --output, or replace it with --overwrite"
-        )
-    return True
-
-
-def _claim(output: Path, record: dict[str, Any], overwrite: bool) -> Path:
-    states = output / STATE_FOLDER
-    try:
-        if overwrite:
-            (output / CONFIG_FILE).unlink(missing_ok=True)
-            shutil.rmtree(states, ignore_errors=True)
-        states.mkdir(parents=True, exist_ok=True)
-        (states / RECORD_FILE).write_text(_as_text(record))
-        (states / RECORD_FILE).replace(output / RECORD_FILE)
-    except OSError as error:
-        raise InputError(f"cannot write to {output}: {error.strerror}") from error
-    return states
-
-
-def _as_text(record: dict[str, Any]) -> str:
-    return json.dumps(record, indent=2) + "\n"
+    folder.finish()
 
 
 def _calibrated(checkpoint: Checkpoint, corpus: Corpus, report: Report) -> Calibration | None:
@@ -105,4 +77,7 @@ def _calibrated(checkpoint: Checkpoint, corpus: Corpus, report: Report) -> Calib
 
     merge_adapter(checkpoint.generator)
     trials = run_trials(checkpoint, dev, advance)
-    return calibrate(trials) if len(trials) >= FEWEST_TRIALS else None
+    if len(trials) < FEWEST_TRIALS:
+        return None
+    kept = checkpoint.config.calibration.model_dump(include={"min_same_domain"})
+    return calibrate(trials).model_copy(update=kept)

@@ -50,7 +50,7 @@ def samples_of(dialogues: Sequence[Dialogue], window: int) -> Iterator[Sample]:
                 )
             gold.add(turn)
             raw.add(turn)
-            domain = turn.domain
+            domain = turn.domain or domain
 
 
 def split_dev(dialogues: Sequence[Dialogue], share: float) -> tuple[list[Dialogue], list[Dialogue]]:

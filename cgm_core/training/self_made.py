@@ -10,6 +10,7 @@ from cgm_core.training.augmentation import NAME
 from cgm_core.training.samples import Dialogue
 from schemas import Turn
 
+UTTERANCES_SEARCHED = 6
 # What stands for " <preposition> <name>" once the name is gone.
 _STAND_INS = {
     "in": " there",
@@ -23,9 +24,9 @@ _PHRASE = re.compile(rf" ({'|'.join(_STAND_INS)}) ({NAME.pattern})(?=[.?!]| (?!o
 _DATES = {*calendar.month_name, *calendar.day_name}
 
 
-def label_dialogue(dialogue: Dialogue, window: int) -> Dialogue:
+def label_dialogue(dialogue: Dialogue) -> Dialogue:
     """The dialogue with those user turns made incomplete that can be, their text as reference."""
-    return list(_labelled(dialogue, History(window, "raw")))
+    return list(_labelled(dialogue, History(UTTERANCES_SEARCHED, "raw")))
 
 
 def _labelled(dialogue: Dialogue, history: History) -> Iterator[Turn]:

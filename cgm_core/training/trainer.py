@@ -25,12 +25,19 @@ DEV_LESSONS_IN_A_CHECK = {"generator": 240, "gate": 960}
 Report = Callable[[str, Progress], None]
 
 
+def parent_of(recipe: Recipe) -> Path | None:
+    if not recipe.start_from:
+        return None
+    return locate(None if recipe.start_from == "default" else recipe.start_from)
+
+
 def starting_point(recipe: Recipe) -> Checkpoint:
     """New models, or those of `start_from`, which keep their shape and faithfulness rule."""
     torch.manual_seed(recipe.seed)
-    if recipe.start_from:
-        folder = locate(None if recipe.start_from == "default" else recipe.start_from)
-        checkpoint = Checkpoint.load(folder, with_gate=recipe.gate.enabled)
+    if parent := parent_of(recipe):
+        checkpoint = Checkpoint.load(parent, with_gate=recipe.gate.enabled)
+        if checkpoint.gate and recipe.gate.model_fields_set & {"backbone", "lora_rank"}:
+            raise InputError("--from keeps the checkpoint's own gate: its shape cannot be set")
     else:
         if (language := recipe.faithfulness.language) and language not in known_languages():
             raise InputError(f"{language} is not a known language code, such as en, ko or zh")
@@ -101,6 +108,8 @@ class Trainer:
         rate = recipe.learning_rate or self._usual_rate(part)
         state_file = self._folder / f"{part}.safetensors"
         loop = Loop(getattr(self._checkpoint, part), recipe, rate, seed, state_file)
+        if self._recipe.start_from:
+            loop.set_baseline(batches(dev))
         return loop.run(batches(lessons), batches(dev), partial(report, part))
 
     def _usual_rate(self, part: str) -> float:

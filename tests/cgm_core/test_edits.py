@@ -24,6 +24,8 @@ from cgm_core.words import plain_words
         ("love it 😍👍🏽!", "love the hat \ufffd!", "love the hat 😍👍🏽!", "anaphora"),
         ("buy that ❤️ one", "buy the hat", "buy the hat ❤️", "anaphora"),
         ("I don’t want it", "I don't want tea", "I don’t want tea", "anaphora"),
+        ("Hi.\nIs late", "Hi. order 7 is late", "Hi.\norder 7 Is late", "ellipsis"),
+        ("is it in C++ or C#", "is Qt in C or C.", "is Qt in C++ or C#", "anaphora"),
         ("thanks  a lot", "Thanks a lot!", "thanks  a lot", "others"),
     ],
 )

@@ -56,6 +56,14 @@ def test_a_long_reply_keeps_its_useful_sentence_and_the_question_before_it():
     assert "The warranty on the Bosch 300 ends soon." in cut
 
 
+def test_a_sentence_is_cut_by_character_where_it_has_no_spaces_and_never_inside_a_url():
+    assert fit_history(Example(("订单 " + "很好" * 40,), "?"), 8, len).history == (
+        "订单 很好很好很",
+    )
+    reply = f"https://example.com/{'a' * 50} helps. It is Bo."
+    assert fit_history(Example((reply,), "what helps?"), 12, len).history == ("It is Bo.",)
+
+
 def test_of_a_long_run_the_latest_messages_are_kept():
     run = "\n".join(f"this is message number {word} here" for word in "abcdefgh")
     [cut] = fit_history(Example((run,), "why?"), 18, count).history

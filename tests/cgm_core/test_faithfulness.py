@@ -47,10 +47,49 @@ def test_faithful_rewrites_pass(text, rewrite):
         ("Never send it", "Send the order"),
         ("Cancel it today please", "Cancel it"),
         ("Where is it?", "Where is my order my order?"),
+        ("Refund that", "Refund the €1,250.50"),
+        ("it shows -50", "my order shows 50"),
+        ("is it 50% off", "is the order 50 off"),
+        ("is it > 5?", "is the order < 5?"),
+        ("cancel it and refund the shipping fee", "cancel the order"),
+        ("I need two of them", "I need the batteries"),
+        ("ship it before Monday", "ship the order after Monday"),
+        ("don't cancel it, refund it", "cancel the order, don't refund it"),
+        ("move 100 to 200 in it", "move 200 to 100 in the order"),
+        ("I can´t find it", "I can´ find the order"),
+        ("where is it", "where is the 😀 order"),
     ],
 )
 def test_unfaithful_rewrites_do_not(text, rewrite):
     assert not is_acceptable(Example(HISTORY, text), rewrite, ENGLISH)
+
+
+@pytest.mark.parametrize(
+    ("whole", "part"),
+    [
+        ("+44 20 7946 0958", "7946 0958"),
+        ("06 12 34 56 78", "06 12 34"),
+        ("(415) 555-0100", "555-0100"),
+        ("CB2 1UF", "CB2"),
+        ("GB29 NWBK 6016 1331 9268 19", "GB29 NWBK"),
+        ("3,50", "50"),
+        ("example.com/help/returns", "example.com/help"),
+        ("ABC-DEF-GHI", "ABC-DEF"),
+        ("[REDACTED: email]", "REDACTED"),
+        ("{{ customer.name }}", "{{ customer }}"),
+        ("https://example.com/AbCdE", "https://example.com/abcde"),
+        ("aB3xYz", "ab3xyz"),
+    ],
+)
+def test_a_literal_is_copied_whole_or_not_at_all(whole, part):
+    example = Example((f"You can use {whole} now.",), "Can I use that?")
+    assert is_acceptable(example, f"Can I use {whole}?", ENGLISH)
+    assert not is_acceptable(example, f"Can I use {part}?", ENGLISH)
+
+
+def test_foreign_names_do_not_make_a_turn_foreign():
+    example = Example(("Gabriel García Márquez?", "A novelist."), "When was he born?")
+    assert is_acceptable(example, "When was Gabriel García Márquez born?", ENGLISH)
 
 
 def test_a_checkpoint_may_allow_paraphrase_but_never_a_loop():

@@ -2,8 +2,6 @@ import json
 from pathlib import Path
 
 import pytest
-import torch
-from safetensors.torch import load_file
 
 from cgm_core import Rewriter
 from cgm_core.models.folder import fingerprint, read_config
@@ -54,9 +52,9 @@ def test_a_killed_run_resumes_to_the_same_weights(
     monkeypatch.setattr(loop, "SECONDS_BETWEEN_SAVES", 0)
     monkeypatch.setattr(loop.Loop, "_save", dying)
     monkeypatch.setattr(loop.Loop, "_learn", lambda *given: (steps.append(1), learn(*given)))
-    assert train(tmp_path / "broken") == 1
+    assert train(tmp_path / "broken", "--overwrite") == 1
     assert not (tmp_path / "broken/config.json").exists()
-    assert train(tmp_path / "broken") == 0
+    assert train(tmp_path / "broken", "--overwrite") == 0
     assert fingerprint(tmp_path / "broken") == fingerprint(tmp_path / "unbroken")
     assert len(steps) == 12
 
@@ -72,11 +70,18 @@ def test_a_checkpoint_is_replaced_only_on_request(train, tmp_path, capsys):
     assert fingerprint(tmp_path) != first
 
 
-def test_going_on_from_a_checkpoint_keeps_its_skill_and_calibrates(logs, tiny_checkpoint, tmp_path):
+def test_a_run_that_fails_leaves_the_earlier_checkpoint_and_allows_a_retry(train, tmp_path):
+    diverging = ["--learning-rate", "1e30", "--lora-rank", "0"]
+    assert train(tmp_path, *diverging) == 2
+    assert train(tmp_path) == 0
+    first = fingerprint(tmp_path)
+    assert train(tmp_path, *diverging, "--overwrite") == 2
+    assert fingerprint(tmp_path) == first
+
+
+def test_going_on_keeps_the_parent_if_training_does_harm(logs, tiny_checkpoint, tmp_path):
     flags = ["--input", logs, "--dev", logs, "--from", str(tiny_checkpoint), "--max-steps", "2"]
-    assert main([*flags, "--output", str(tmp_path)]) == 0
-    before, after = (load_file(f / "generator.safetensors") for f in (tiny_checkpoint, tmp_path))
-    assert not torch.equal(before["markers"], after["markers"])
+    assert main([*flags, "--learning-rate", "0.5", "--output", str(tmp_path)]) == 0
     assert read_config(tmp_path).calibration.with_gate
     result = Rewriter.load(tmp_path).rewrite(["I met Bo today.", "Good."], "Who is that?")
     assert result.rewrite == "Who is Bo?"

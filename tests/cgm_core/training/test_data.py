@@ -37,7 +37,7 @@ TRIP = chat(
     ("Book flight 4821 to Porto.", None, "flights"),
     ("Done.", None, "flights"),
     ("Find a hotel there.", "Find a hotel in Porto.", "hotels"),
-    ("Try Casa Azul.", None, "hotels"),
+    ("Try Casa Azul.", None, None),
     ("Show me my bank balance now.", "Show me my bank balance now.", "bank"),
 )
 
@@ -64,7 +64,7 @@ def test_logs_without_references_are_refused():
 
 def test_a_name_that_the_history_holds_makes_an_example():
     said = ["Fly me to Porto in March.", "Done.", "I need a hotel in Porto.", "Ok.", "Go in March."]
-    labelled = label_dialogue(chat("d", *((text, None, None) for text in said)), window=6)
+    labelled = label_dialogue(chat("d", *((text, None, None) for text in said)))
     assert [(turn.text, turn.reference) for turn in labelled if turn.reference] == [
         ("I need a hotel there.", "I need a hotel in Porto.")
     ]
