@@ -4,7 +4,13 @@ from dataclasses import dataclass
 import pytest
 from apache_beam.io.filesystems import FileSystems
 
-from tests.pipelines.jobs.support import copy_task, run, share_boto_session, stay_on_loopback, write_log
+from tests.pipelines.jobs.support import (
+    copy_task,
+    run,
+    share_boto_session,
+    stay_on_loopback,
+    write_log,
+)
 
 
 @pytest.fixture(autouse=True)
