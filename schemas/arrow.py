@@ -1,12 +1,20 @@
 """The records as Arrow tables, which is how they are stored."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import asdict
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import fields
+from datetime import UTC, datetime, timedelta
+from operator import attrgetter
+from typing import Any, TypeVar
 
 import pyarrow as pa
 
 from schemas.records import Edit, Rejected, Rewrite, Turn
+
+Columns = dict[str, list[Any]]
+Record = TypeVar("Record", Turn, Rewrite, Rejected)
+
+_TIME = pa.timestamp("us", tz="UTC")
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 def _required(name: str, kind: pa.DataType) -> pa.Field:
@@ -18,11 +26,12 @@ _SAID = [
     _required("turn_index", pa.int64()),
     _required("role", pa.string()),
     _required("text", pa.string()),
-    pa.field("timestamp", pa.timestamp("us", tz="UTC")),
+    pa.field("timestamp", _TIME),
 ]
 _EDIT = pa.struct(
     {"start": pa.int64(), "end": pa.int64(), "insert": pa.string(), "source_turn": pa.int64()}
 )
+_edit_fields = attrgetter(*(field.name for field in _EDIT))
 _OUTCOME = [
     _required("rewrite", pa.string()),
     _required("status", pa.string()),
@@ -54,41 +63,55 @@ REJECTED_SCHEMA = pa.schema(
 
 
 def turns_to_table(turns: Sequence[Turn]) -> pa.Table:
-    return pa.table(_columns(turns, TURN_SCHEMA), TURN_SCHEMA)
+    return pa.table(to_columns(turns, TURN_SCHEMA), TURN_SCHEMA)
 
 
 def table_to_turns(table: pa.Table) -> list[Turn]:
-    return [Turn(**row) for row in _rows(table, TURN_SCHEMA)]
+    return from_columns(Turn, _lists(table, TURN_SCHEMA))
 
 
 def rewrites_to_table(rewrites: Sequence[Rewrite]) -> pa.Table:
-    columns = _columns(rewrites, REWRITE_SCHEMA)
-    columns["edits"] = [[asdict(edit) for edit in edits] for edits in columns["edits"]]
+    columns = to_columns(rewrites, REWRITE_SCHEMA)
+    columns["edits"] = [list(map(_edit_fields, edits)) for edits in columns["edits"]]
     return pa.table(columns, REWRITE_SCHEMA)
 
 
 def table_to_rewrites(table: pa.Table) -> list[Rewrite]:
-    rewrites = []
-    for row in _rows(table, REWRITE_SCHEMA):
-        row["history"] = tuple(row["history"])
-        row["edits"] = tuple(Edit(**edit) for edit in row["edits"])
-        rewrites.append(Rewrite(**row))
-    return rewrites
+    columns = _lists(table, REWRITE_SCHEMA)
+    columns["history"] = list(map(tuple, columns["history"]))
+    columns["edits"] = [tuple(Edit(**edit) for edit in edits) for edits in columns["edits"]]
+    return from_columns(Rewrite, columns)
 
 
 def rejected_to_table(rejected: Sequence[Rejected]) -> pa.Table:
-    return pa.table(_columns(rejected, REJECTED_SCHEMA), REJECTED_SCHEMA)
+    return pa.table(to_columns(rejected, REJECTED_SCHEMA), REJECTED_SCHEMA)
 
 
 def table_to_rejected(table: pa.Table) -> list[Rejected]:
-    return [Rejected(**row) for row in _rows(table, REJECTED_SCHEMA)]
+    return from_columns(Rejected, _lists(table, REJECTED_SCHEMA))
 
 
-def _columns(records: Sequence[Any], schema: pa.Schema) -> dict[str, list[Any]]:
-    return {name: [getattr(record, name) for record in records] for name in schema.names}
+def to_columns(records: Sequence[Any], schema: pa.Schema) -> Columns:
+    return {name: list(map(attrgetter(name), records)) for name in schema.names}
 
 
-def _rows(table: pa.Table, schema: pa.Schema) -> Iterator[dict[str, Any]]:
-    names = schema.names
-    for values in zip(*(table[name].to_pylist() for name in names), strict=True):
-        yield dict(zip(names, values, strict=True))
+def from_columns(kind: type[Record], columns: Columns) -> list[Record]:
+    """Fills the slots a column at a time, which is far faster than a frozen `__init__` a row."""
+    records = [object.__new__(kind) for _ in next(iter(columns.values()))]
+    for field in fields(kind):
+        fill = getattr(kind, field.name).__set__
+        for record, value in zip(records, columns[field.name], strict=True):
+            fill(record, value)
+    return records
+
+
+def _lists(table: pa.Table, schema: pa.Schema) -> Columns:
+    return {name: _as_list(table[name]) for name in schema.names}
+
+
+def _as_list(column: pa.ChunkedArray) -> list[Any]:
+    if not pa.types.is_timestamp(column.type):
+        return list(column.to_pylist())
+    # Arrow would look the time zone up for each value.
+    counts = column.cast(_TIME).cast(pa.int64()).to_pylist()
+    return [None if count is None else _EPOCH + count * timedelta.resolution for count in counts]

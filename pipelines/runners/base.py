@@ -1,5 +1,6 @@
 """Running a job's stages, each as a pipeline of its own."""
 
+import gc
 import logging
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -49,7 +50,7 @@ class Runner:
                 with progress.showing(stage.name, stage.measure, poll=not self.is_in_process):
                     pipeline = self.new_pipeline()
                     _ = pipeline | beam.Create(pending) | stage.name >> stage.transform
-                    with original_faults():
+                    with original_faults(), _frozen_heap():
                         self.wait(pipeline.run())
 
     def new_pipeline(self) -> beam.Pipeline:
@@ -60,6 +61,16 @@ class Runner:
 
     def wait(self, result: PipelineResult) -> None:
         result.wait_until_finish()
+
+
+@contextmanager
+def _frozen_heap() -> Iterator[None]:
+    """Or the collector walks all of Beam's and torch's objects, again and again, for our rows."""
+    gc.freeze()
+    try:
+        yield
+    finally:
+        gc.unfreeze()
 
 
 @contextmanager

@@ -4,19 +4,14 @@ import pickle
 import zlib
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import fields
-from operator import attrgetter
 
 from pipelines.readers import Split
 from pipelines.readers.storage import is_compressed
-from schemas import Turn
+from schemas import Turn, arrow
 
 # One worker holds a whole group in memory, to put its dialogues in order.
 GROUP_BYTES = 8 * 2**20
 _USUAL_COMPRESSION = 8
-
-_FIELDS = tuple(field.name for field in fields(Turn))
-_as_row = attrgetter(*_FIELDS)
 
 
 def count_groups(splits: Sequence[Split]) -> int:
@@ -28,14 +23,14 @@ def pack(turns: Sequence[Turn], groups: int) -> Iterator[tuple[int, bytes]]:
     """A compressed chunk for each group. A dialogue has the same group on every machine."""
     rows = defaultdict(list)
     for turn in turns:
-        rows[zlib.crc32(turn.dialogue_id.encode()) % groups].append(_as_row(turn))
+        rows[zlib.crc32(turn.dialogue_id.encode()) % groups].append(turn)
     for group, chunk in rows.items():
-        yield group, zlib.compress(pickle.dumps(chunk), level=1)
+        columns = arrow.to_columns(chunk, arrow.TURN_SCHEMA)
+        yield group, zlib.compress(pickle.dumps(columns), level=1)
 
 
 def unpack(chunk: bytes) -> list[Turn]:
-    rows = pickle.loads(zlib.decompress(chunk))
-    return [Turn(**dict(zip(_FIELDS, row, strict=True))) for row in rows]
+    return arrow.from_columns(Turn, pickle.loads(zlib.decompress(chunk)))
 
 
 def _unpacked_size(split: Split) -> int:
