@@ -1,6 +1,5 @@
 """How RunInference loads and calls `Rewriter`. Importing this imports torch."""
 
-import logging
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import chain
@@ -15,9 +14,6 @@ from pipelines.model import Model
 from pipelines.transforms.inference import Part
 from schemas import Rewrite
 from schemas.settings import RewriteSettings
-
-# Beam says this at every load unless its optional model manager can be imported.
-logging.getLogger().addFilter(lambda record: "Resource module is not" not in str(record.msg))
 
 
 class RewriterHandler(ModelHandler):
