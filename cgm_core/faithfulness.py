@@ -34,7 +34,7 @@ def is_acceptable(example: Example, rewrite: str, rule: Faithfulness) -> bool:
     """Whether a checkpoint with this rule may let `rewrite` through."""
     if not plain_words(rewrite) or _loops(example.text, rewrite):
         return False
-    if rule.enforce and not is_faithful(example, rewrite):
+    if rule.enforce and not (is_faithful(example, rewrite) and _restores(example.text, rewrite)):
         return False
     return not (rule.language and is_foreign(example, rule.language))
 
@@ -79,6 +79,11 @@ def _drops(text: str, rewrite: str) -> bool:
     before, after = plain_words(text), plain_words(rewrite)
     lost = set(map(_stem, set(before) - FUNCTION_WORDS)) - set(map(_stem, after))
     return Counter(after) < Counter(before) or len(lost) > MOST_CONTENT_WORDS_LOST
+
+
+def _restores(text: str, rewrite: str) -> bool:
+    """Whether any content is new. Otherwise the turn is only reworded, and is better left."""
+    return bool(set(plain_words(rewrite)) - set(plain_words(text)) - FUNCTION_WORDS)
 
 
 def _loops(text: str, rewrite: str) -> bool:

@@ -4,6 +4,7 @@ Shapes: R rows, N tokens in the pass, Q the most tokens that a row feeds, L the 
 """
 
 from collections.abc import Sequence
+from itertools import groupby
 from typing import Any, NamedTuple
 
 import torch
@@ -24,6 +25,14 @@ class Feed(NamedTuple):
 
     ids: Sequence[int]
     cells: Sequence[int]
+
+    @property
+    def positions(self) -> range:
+        return range(len(self.cells) - len(self.ids), len(self.cells))
+
+    @property
+    def is_first(self) -> bool:
+        return len(self.ids) == len(self.cells)
 
 
 class Cache:
@@ -64,40 +73,55 @@ def cell_table(rows: Sequence[Sequence[int]], device: torch.device) -> Tensor:
     return torch.where(presence(rows, device), cells, cells[:, :1])
 
 
+class _Group:
+    """Rows that attend in one call: all in their first pass, or all in a later one."""
+
+    def __init__(self, feeds: Sequence[Feed], device: torch.device) -> None:
+        self.sizes = [len(feed.ids) for feed in feeds]
+        # Padding costs a CPU more than a call for each row does; on a GPU it is the reverse.
+        self._row_by_row = device.type == "cpu" and feeds[0].is_first
+        self._cells = cell_table([feed.cells for feed in feeds], device)
+        fed = presence([feed.ids for feed in feeds], device)  # [R, Q]
+        positions = padded([feed.positions for feed in feeds], device)
+        places = torch.arange(self._cells.shape[1], device=device)
+        self._mask = places <= positions[:, None, :, None]  # [R, 1, Q, L]
+        self._gather = fed.flatten().nonzero()[:, 0]  # [N], into R * Q
+        self._spread = (fed.flatten().cumsum(0) - 1).view_as(fed)  # [R, Q], into N
+
+    def attend(self, layer: int, cache: Cache, qkv: Sequence[Tensor], scale: float) -> Tensor:
+        if self._row_by_row:
+            rows = zip(*(tensor[None].split(self.sizes, 1) for tensor in qkv), strict=True)
+            return torch.cat([_attend(q, k, v, scale=scale, is_causal=True)[0] for q, k, v in rows])
+        output = _attend(
+            qkv[0].index_select(0, self._spread.flatten()).unflatten(0, self._spread.shape),
+            cache.read((layer, "keys"), self._cells),
+            cache.read((layer, "values"), self._cells),
+            scale=scale,
+            attn_mask=self._mask,
+        )
+        return output.flatten(0, 1).index_select(0, self._gather)
+
+
 class Pass:
     """The index tensors of one forward pass, made once and used by every layer."""
 
     def __init__(self, feeds: Sequence[Feed], cache: Cache, device: torch.device) -> None:
         self._cache = cache
-        self._sizes = [len(feed.ids) for feed in feeds]
-        # Padding costs a CPU more than a call for each row does; on a GPU it is the reverse.
-        self._row_by_row = device.type == "cpu" and all(len(f.ids) == len(f.cells) for f in feeds)
-        self._cells = cell_table([feed.cells for feed in feeds], device)
-        fed = presence([feed.ids for feed in feeds], device)  # [R, Q]
-        positions = padded([range(len(f.cells) - len(f.ids), len(f.cells)) for f in feeds], device)
-        places = torch.arange(self._cells.shape[1], device=device)
-        self._mask = places <= positions[:, None, :, None]  # [R, 1, Q, L]
-        self._gather = fed.flatten().nonzero()[:, 0]  # [N], into R * Q
-        self._written = self._cells.gather(1, positions)[fed]
-        self.spread = (fed.flatten().cumsum(0) - 1).view_as(fed)  # [R, Q], into N
-        self.positions = positions[fed]
-        self.ids = padded([feed.ids for feed in feeds], device)[fed]
+        self._groups = [_Group(list(g), device) for _, g in groupby(feeds, lambda f: f.is_first)]
+        tokens = [
+            (token, position, feed.cells[position])
+            for feed in feeds
+            for token, position in zip(feed.ids, feed.positions, strict=True)
+        ]
+        self.ids, self.positions, self._written = torch.tensor(tokens, device=device).T.contiguous()
 
     def attend(self, layer: int, query: Tensor, key: Tensor, value: Tensor, scale: float) -> Tensor:
         """Takes [N, heads, head size] and gives the same."""
         self._cache.write((layer, "keys"), self._written, key)
         self._cache.write((layer, "values"), self._written, value)
-        if self._row_by_row:
-            rows = zip(*(t[None].split(self._sizes, 1) for t in (query, key, value)), strict=True)
-            return torch.cat([_attend(q, k, v, scale=scale, is_causal=True)[0] for q, k, v in rows])
-        output = _attend(
-            query.index_select(0, self.spread.flatten()).unflatten(0, self.spread.shape),
-            self._cache.read((layer, "keys"), self._cells),
-            self._cache.read((layer, "values"), self._cells),
-            scale=scale,
-            attn_mask=self._mask,
-        )
-        return output.flatten(0, 1).index_select(0, self._gather)
+        sizes = [sum(group.sizes) for group in self._groups]
+        shares = zip(self._groups, *(t.split(sizes) for t in (query, key, value)), strict=True)
+        return torch.cat([group.attend(layer, self._cache, qkv, scale) for group, *qkv in shares])
 
     def run(self, model: CGM) -> Tensor:
         """The last hidden states, [N, H]."""

@@ -85,11 +85,13 @@ class TunedDecoder:
         self._waiting_tokens += len(prompt.ids)
 
     def advance(self) -> Finished:
-        """New prompts go first, so that unfinished rows gather into passes worth running."""
-        rows = self._admit() or self._resume()
+        """One pass, over new prompts and unfinished rows together: each pass reads every weight."""
+        rows = self._admit() + self._resume()
+        # With few rows the pass itself is the cost, so a longer draft comes nearly free.
+        size = max(self._budget.draft_tokens, self._pass_tokens // (32 * max(1, len(rows))))
         for row in rows:
             room = row.prompt.max_output - len(row.ids) - 1
-            row.draft = draft(row.prompt, row.ids, self._budget.draft_tokens)[:room]
+            row.draft = draft(row.prompt, row.ids, size)[:room]
 
         finished: Finished = []
         for row, choices in zip(rows, in_isolation(self._verify, rows), strict=True):
@@ -137,29 +139,36 @@ class TunedDecoder:
         """The model's choice before each token of each row's draft, and after the last."""
         model, device = self._model, self._model.device
         feeds = [row.feed for row in rows]
-        forward = Pass(feeds, self._cache, device)
-        hidden = forward.run(model)  # [N, H]
-        memory = self._memory(rows, hidden, forward.spread)
+        hidden = Pass(feeds, self._cache, device).run(model)  # [N, H]
+        *starts, _ = accumulate((len(feed.ids) for feed in feeds), initial=0)
+        if new := [(row, start) for row, start in zip(rows, starts, strict=True) if not row.ids]:
+            self._remember(new, hidden)
+        ids, segments, cells = self._prompt_tables(rows)
+        memory = Memory.of(ids, segments, self._cache.read("head", cells))
 
-        ends = accumulate(len(feed.ids) for feed in feeds)
+        ends = [*starts[1:], len(hidden)]
         spans = [range(end - len(r.draft) - 1, end) for r, end in zip(rows, ends, strict=True)]
         wanted = presence(spans, device)
         chances, tokens = model.probabilities(hidden[padded(spans, device)], memory, wanted).max(-1)
         choices = zip(tokens.tolist(), chances.tolist(), strict=True)
         return [[next(choices) for _ in span] for span in spans]
 
-    def _memory(self, rows: Sequence[Row], hidden: Tensor, spread: Tensor) -> Memory:
+    def _remember(self, new: list[tuple[Row, int]], hidden: Tensor) -> None:
         """The copy head's keys are made in a row's first pass, and kept in its prompt's cells."""
+        ids, segments, cells = self._prompt_tables([row for row, _ in new])
+        spans = [range(start, start + len(row.prompt.ids)) for row, start in new]
+        keys = self._model.remember(hidden[padded(spans, ids.device)], ids, segments).keys
+        own = presence(spans, ids.device)
+        self._cache.write("head", cells[own], keys[own])
+
+    def _prompt_tables(self, rows: Sequence[Row]) -> tuple[Tensor, Tensor, Tensor]:
+        """Ids, segments and cells, each [rows, longest prompt]."""
         device = self._model.device
-        ids = padded([row.prompt.ids for row in rows], device)
-        segments = padded([row.prompt.segments for row in rows], device)
-        cells = cell_table([row.cells[: len(row.prompt.ids)] for row in rows], device)
-        if rows[0].ids:
-            return Memory.of(ids, segments, self._cache.read("head", cells))
-        memory = self._model.remember(hidden[spread[:, : ids.shape[1]]], ids, segments)
-        own = presence([row.prompt.ids for row in rows], device)
-        self._cache.write("head", cells[own], memory.keys[own])
-        return memory
+        return (
+            padded([row.prompt.ids for row in rows], device),
+            padded([row.prompt.segments for row in rows], device),
+            cell_table([row.cells[: len(row.prompt.ids)] for row in rows], device),
+        )
 
 
 def _bytes_in_a_cell(model: CGM) -> int:

@@ -17,7 +17,7 @@ from schemas.checkpoint import Calibration
 from schemas.errors import InputError
 from schemas.recipe import Recipe
 
-DIALOGUES_TO_CALIBRATE_ON = 400
+DIALOGUES_TO_CALIBRATE_ON = 200
 
 
 def train(

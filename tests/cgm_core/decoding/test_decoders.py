@@ -86,7 +86,7 @@ def test_running_out_of_memory_halves_the_batch(make_model, examples, monkeypatc
     run = Pass.run
 
     def cramped(self, model):
-        if len(self.spread) > 2:
+        if sum(len(group.sizes) for group in self._groups) > 2:
             raise torch.OutOfMemoryError
         return run(self, model)
 
