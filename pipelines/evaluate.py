@@ -56,7 +56,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     if arguments.output:
         output = storage.absolute(arguments.output)
         if len(systems) == 1:
-            print_summary(score_system(systems[0], output, runner, summarising))
+            print_summary(score_system(systems[0], output, runner, summarising, settings))
         else:
             print_comparison(compare_systems(systems, output, runner, summarising, settings))
         print(f"Report: {printable(storage.join(output, 'report.html'))}")

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from pipelines import storage
+from pipelines.paths import is_remote
 from pipelines.readers import Split
 from schemas.errors import InputError
 
@@ -26,7 +27,7 @@ def describe_inputs(splits: Sequence[Split]) -> list[dict[str, Any]]:
 
 
 def _fingerprint(path: str, by_content: bool) -> str:
-    if storage.is_remote(path):
+    if is_remote(path):
         return "checksum:" + storage.checksum(path)
     try:
         if not by_content:

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 import cgm_core
 from cgm_core.models import folder
 from pipelines import storage
+from pipelines.paths import is_remote
 from schemas.errors import CheckpointError
 from schemas.settings import RewriteSettings
 
@@ -59,7 +60,7 @@ def _load(model: Model, settings: RewriteSettings) -> "Rewriter":
 
 @contextmanager
 def _on_disk(name: str | None) -> Iterator[Path]:
-    if name is None or not storage.is_remote(name):
+    if name is None or not is_remote(name):
         yield folder.locate(name)
         return
     with storage.local_copy(name) as copy:

@@ -1,5 +1,6 @@
 """A run's output folder: where everything is, and whether a run may go on in it."""
 
+import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -15,8 +16,12 @@ INGEST = "ingest.json"
 STATISTICS = "statistics.json"
 MANIFEST = "manifest.json"
 TURNS, REWRITES, REJECTED = "turns", "rewrites", "rejected"
-SUMMARY = (STATISTICS, "metrics.parquet", "metrics.json", "report.html")
+RESULTS = ("metrics.parquet", "metrics.json", "report.html")
+SUMMARY = (STATISTICS, *RESULTS)
+OWN_FILES = (RUN, INGEST, MANIFEST, *SUMMARY)
+TABLES = (TURNS, REWRITES, REJECTED)
 
+_RUN_KEYS = {"format_version", "command", "settings", "inputs"}
 _PART = re.compile(r"part-\d+-\d+\.parquet")
 _UNFINISHED = re.compile(r"_(.+)\.[0-9a-f]{32}")
 _REMEDY = "give another --output, or --overwrite to replace what is there"
@@ -76,9 +81,15 @@ class RunFolder:
         own = self._own_files()
         if {file["path"] for file in run["inputs"]} & {self.path(name) for name in own}:
             raise InputError(f"the input is part of the run in {self.root}: give another --output")
+        finished = [name for name in own if not _is_unfinished(name)]
+        if finished and not self._holds_a_run():
+            raise InputError(
+                f"{self.path(finished[0])} is not from a run, and a run would replace it: "
+                "give another --output"
+            )
         if overwrite:
             self._clear(own)
-        elif any(not _is_unfinished(name) for name in own):
+        elif finished:
             earlier = self._earlier_run()
             difference = next(_differences(earlier, run), None)
             if "refused" not in earlier:
@@ -101,22 +112,30 @@ class RunFolder:
         storage.delete([self.path(name) for name in self._own_files() if _is_unfinished(name)])
         storage.write_json(self.path(MANIFEST), manifest)
 
+    def _holds_a_run(self) -> bool:
+        """Of any version. Other programs also write files called `run.json` or `metrics.json`."""
+        if not self.has(RUN):
+            return False
+        try:
+            run = json.loads(storage.read_bytes(self.path(RUN)))
+        except ValueError:
+            return False
+        return isinstance(run, dict) and run.keys() >= _RUN_KEYS
+
     def _earlier_run(self) -> dict[str, Any]:
         try:
             return self.read_run()
         except InputError as error:
-            raise InputError(
-                f"{error}; it holds files that a run would write: {_REMEDY}"
-            ) from error
+            raise InputError(f"{error}; {_REMEDY}") from error
 
     def _own_files(self) -> list[str]:
         own = []
         for name in storage.list_files(self.root):
             table, _, file = name.rpartition("/")
             finished = match[1] if (match := _UNFINISHED.fullmatch(file)) else file
-            if not table and finished in (RUN, INGEST, MANIFEST, *SUMMARY):
+            if not table and finished in OWN_FILES:
                 own.append(name)
-            elif table in (TURNS, REWRITES, REJECTED):
+            elif table in TABLES:
                 if _PART.fullmatch(finished):
                     own.append(name)
                 elif file.endswith(".parquet"):

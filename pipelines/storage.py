@@ -16,13 +16,10 @@ import pyarrow.parquet as pq
 from apache_beam.io.filesystem import BeamIOError, CompressionTypes
 from apache_beam.io.filesystems import FileSystems
 
+from pipelines.paths import is_remote
 from schemas.errors import InputError
 
 _AS_IS = {"compression_type": CompressionTypes.UNCOMPRESSED}
-
-
-def is_remote(path: str) -> bool:
-    return FileSystems.get_scheme(path) is not None
 
 
 def absolute(path: str) -> str:
@@ -41,15 +38,35 @@ def exists(path: str) -> bool:
 
 def list_files(folder: str) -> list[str]:
     """The sorted names, relative to `folder`, of the files at any depth in it."""
+    if is_remote(folder):
+        return sorted(remote_contents(folder))
     with _explained("list", folder):
-        if not is_remote(folder):
-            files = (path for path in Path(folder).rglob("*") if path.is_file())
-            return sorted(path.relative_to(folder).as_posix() for path in files)
-        prefix = join(folder, "")
-        [found] = FileSystems.match([glob.escape(prefix) + "**"])
-        names = (file.path.removeprefix(prefix) for file in found.metadata_list)
-        # Object stores imitate folders with empty objects whose names end in a slash.
-        return sorted(name for name in names if name and not name.endswith("/"))
+        files = (path for path in Path(folder).rglob("*") if path.is_file())
+        return sorted(path.relative_to(folder).as_posix() for path in files)
+
+
+def remote_contents(folder: str) -> dict[str, int]:
+    """The size of each file at any depth in a remote folder, by its relative name."""
+    prefix = join(folder, "")
+    with _explained("list", folder):
+        found = _match(glob.escape(prefix) + "**")
+    return {path.removeprefix(prefix): size for path, size in found.items()}
+
+
+def remote_matches(pattern: str) -> dict[str, int]:
+    """The size of the remote file of this very name, or else of each that the glob matches."""
+    with _explained("list", pattern):
+        store = FileSystems.get_filesystem(pattern)
+        may_be_file = pattern.count("/") > 2 and not pattern.endswith("/")
+        if may_be_file and store.exists(pattern):
+            return {pattern: store.size(pattern)}
+        return _match(pattern) if glob.has_magic(pattern) else {}
+
+
+def _match(pattern: str) -> dict[str, int]:
+    [found] = FileSystems.match([pattern])
+    # Object stores imitate folders with empty objects whose names end in a slash.
+    return {f.path: f.size_in_bytes for f in found.metadata_list if not f.path.endswith("/")}
 
 
 def checksum(path: str) -> str:
@@ -142,4 +159,4 @@ def _explained(action: str, path: str) -> Iterator[None]:
         while isinstance(cause, BeamIOError) and cause.exception_details:
             cause = next(iter(cause.exception_details.values()))
         reason = getattr(cause, "strerror", None) or str(cause) or type(cause).__name__
-        raise InputError(f"cannot {action} {path}: {reason}") from error
+        raise InputError(f"cannot {action} {path}: {' '.join(reason.split())}") from error

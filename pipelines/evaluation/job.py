@@ -6,9 +6,9 @@ from pipelines import storage
 from pipelines.evaluation.comparison import Comparison, compare, pair_turns
 from pipelines.evaluation.review import least_confident, write_review
 from pipelines.evaluation.settings import EvaluateSettings
-from pipelines.evaluation.systems import System
-from pipelines.evaluation.writing import write_comparison
-from pipelines.run_folder import RUN, RunFolder
+from pipelines.evaluation.systems import Run, System
+from pipelines.evaluation.writing import COMPARISON_FILES, write_comparison
+from pipelines.run_folder import RESULTS, RUN, RunFolder
 from pipelines.runners import Runner
 from pipelines.summary import SummarySettings, check_encoders
 from pipelines.summary.merging import Statistics
@@ -16,9 +16,13 @@ from schemas.errors import InputError
 
 
 def score_system(
-    system: System, output: str, runner: Runner, summarising: SummarySettings
+    system: System,
+    output: str,
+    runner: Runner,
+    summarising: SummarySettings,
+    settings: EvaluateSettings,
 ) -> Statistics:
-    _check([system], {output: system}, runner, summarising)
+    _check([system], {output: system}, runner, summarising, settings.overwrite)
     return system.summarise(output, _as_private_as([system], summarising), runner)
 
 
@@ -31,7 +35,7 @@ def compare_systems(
 ) -> Comparison:
     """Each system's own summary goes to `output/systems/NAME`."""
     outputs = {storage.join(output, "systems", system.name): system for system in systems}
-    _check(systems, {output: None, **outputs}, runner, summarising)
+    _check(systems, {output: None, **outputs}, runner, summarising, settings.overwrite)
     summarising = _as_private_as(systems, summarising)
     pairing = pair_turns(systems)
     for folder, system in outputs.items():
@@ -59,13 +63,19 @@ def _check(
     outputs: dict[str, System | None],
     runner: Runner,
     summarising: SummarySettings,
+    overwrite: bool,
 ) -> None:
     runner.check_paths([*(system.path for system in systems), *outputs])
     for folder, owner in outputs.items():
-        if RunFolder(folder).has(RUN) and not (owner and owner.path == folder):
+        if isinstance(owner, Run) and owner.path == folder:
+            continue
+        if RunFolder(folder).has(RUN):
             raise InputError(
                 f"{folder} holds a run, whose report would be lost: give another --output"
             )
+        for name in RESULTS if owner else COMPARISON_FILES:
+            if not overwrite and storage.exists(path := storage.join(folder, name)):
+                raise InputError(f"{path} exists: give another --output, or --overwrite")
     check_encoders(summarising)
 
 

@@ -13,4 +13,6 @@ class EvaluateSettings(Settings):
         1000, ge=100, description="of the paired bootstrap that compares several inputs"
     )
     review_size: int = Field(200, ge=1, description="rows in the review sheet")
-    overwrite: bool = Field(False, description="replace a review sheet that is already there")
+    overwrite: bool = Field(
+        False, description="replace a report, metrics or a review sheet already there"
+    )

@@ -1,6 +1,7 @@
 """What can be evaluated: a finished run, or a file of another system's predictions."""
 
 import json
+import uuid
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
@@ -35,12 +36,15 @@ class Run:
         return map(folder.read_rewrites, folder.parts(REWRITES))
 
     def summarise(self, output: str, settings: SummarySettings, runner: Runner) -> Statistics:
+        is_in_place = output == self.path
+        # Elsewhere the statistics only pass through, under a name that no other file has.
+        name = STATISTICS if is_in_place else f"_{STATISTICS}.{uuid.uuid4().hex}"
         with runner.connected():
-            runner.run([summarise_stage(RunFolder(self.path), settings, output)])
-        path = storage.join(output, STATISTICS)
+            runner.run([summarise_stage(RunFolder(self.path), settings, output, name)])
+        path = storage.join(output, name)
         statistics: Statistics = storage.read_json(path)
-        if output != self.path:
-            storage.delete([path])  # it quotes rejected records, whatever the report leaves out
+        if not is_in_place:
+            storage.delete([path])
         return statistics
 
 

@@ -10,6 +10,8 @@ from pipelines.report.comparison import render_comparison
 from pipelines.report.wording import HEADLINE_METRICS, many, score, signed
 from pipelines.summary import SummarySettings
 
+COMPARISON_FILES = ("report.html", "comparison.parquet", "comparison.json", "disagreements.parquet")
+
 _DIFFERENCES = pa.schema(
     dict.fromkeys(("system", "baseline", "metric"), pa.string())
     | dict.fromkeys(("value", "baseline_value", "difference", "low", "high"), pa.float64())

@@ -8,7 +8,7 @@ from itertools import chain, islice
 from pipelines.readers.delimited_rows import rows
 from pipelines.readers.names import COLUMN_NAMES, find_columns
 from pipelines.readers.records import BadRecord, Entry, Record, fault_in
-from pipelines.readers.settings import ReadSettings
+from pipelines.readers.settings import FieldName, ReadSettings
 from pipelines.readers.split import Split
 from pipelines.readers.storage import bounded_lines, open_text
 from schemas.errors import InputError
@@ -16,6 +16,7 @@ from schemas.errors import InputError
 _DELIMITERS = ",\t;|"
 _LINES_TO_HEADER = 30
 _LONGEST_HEADER = 2**16
+_NEEDED: tuple[FieldName, ...] = ("dialogue_id", "role", "text", "messages")
 
 
 def entries(split: Split) -> Iterator[Entry]:
@@ -26,6 +27,8 @@ def entries(split: Split) -> Iterator[Entry]:
         if fault := fault_in("".join(header)):
             raise InputError(f"{split.path}, line {header_line}: {fault}")
         names = _column_names(header)
+        needed = find_columns(names, split.settings.column, _NEEDED).values()
+        fewest = max((names.index(name) + 1 for name in needed), default=0)
         body = chain(head[header_line:], lines)
         # A header typed as `a, b, c` says that the rows are spaced too.
         is_spaced = len(header) > 1 and f"{delimiter} " in head[header_line - 1]
@@ -33,7 +36,7 @@ def entries(split: Split) -> Iterator[Entry]:
             if isinstance(cells, BadRecord):
                 yield number, cells, raw
             elif cells != header and "".join(cells).strip():
-                yield number, fault_in(raw) or _record(names, cells), raw
+                yield number, fault_in(raw) or _record(names, cells, fewest), raw
 
 
 def _find_header(head: list[str], settings: ReadSettings) -> tuple[int, str, list[str]]:
@@ -65,7 +68,9 @@ def _column_names(header: list[str]) -> list[str]:
     return list(names)
 
 
-def _record(names: list[str], cells: list[str]) -> Record | BadRecord:
+def _record(names: list[str], cells: list[str], fewest: int) -> Record | BadRecord:
+    if len(cells) < fewest:
+        return BadRecord("the row ends before its id, role or text")
     if "".join(cells[len(names) :]).strip():
         return BadRecord("the row has more cells than the header; is a delimiter not quoted?")
     # A column with no heading and no value is a spreadsheet's margin.

@@ -60,8 +60,17 @@ def rows(
             feed.give_back(taken[1:])
             del taken[1:]
         raw = "".join(taken).removesuffix("\n")
-        yield number, _without_quoting(raw, delimiter, width) if cells is None else cells, raw
+        if delimiter == "\t" and len(taken) > 1 and _are_whole_rows(taken, width):
+            for offset, line in enumerate(raw.split("\n")):
+                yield number + offset, line.split("\t"), line
+        else:
+            yield number, _without_quoting(raw, delimiter, width) if cells is None else cells, raw
         number += len(taken)
+
+
+def _are_whole_rows(lines: list[str], width: int) -> bool:
+    """Then two quotes in the text of an unquoted TSV only happened to pair up."""
+    return width > 1 and all(line.count("\t") == width - 1 for line in lines if line.strip())
 
 
 def _without_quoting(raw: str, delimiter: str, width: int) -> list[str] | BadRecord:

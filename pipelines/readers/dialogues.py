@@ -6,7 +6,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import lru_cache
-from itertools import accumulate
+from itertools import groupby
+from operator import attrgetter, itemgetter
 
 from pipelines.readers import limits
 from pipelines.readers.planning import plan_reading
@@ -66,22 +67,26 @@ def read_dialogues(
 def _in_order(turns: list[Turn]) -> list[Turn]:
     """Given indices are kept, and turns without one are counted on from the last of them."""
     turns = _by_time(sorted(turns, key=_place))
-    numbered = [turn for turn in turns if turn.turn_index != UNNUMBERED]
+    numbered = [turn for turn in turns if turn.turn_index > UNNUMBERED]
     numbered.sort(key=lambda turn: turn.turn_index)
     first_free = numbered[-1].turn_index + 1 if numbered else 0
-    others = (turn for turn in turns if turn.turn_index == UNNUMBERED)
+    others = (turn for turn in turns if turn.turn_index <= UNNUMBERED)
     return numbered + [replace(turn, turn_index=i) for i, turn in enumerate(others, first_free)]
 
 
 def _by_time(turns: list[Turn]) -> list[Turn]:
-    """A turn without a timestamp stays behind the turn before it in the file."""
-    times = list(accumulate(turns, lambda last, turn: turn.timestamp or last, initial=_EARLIEST))
-    return [turns[i] for i in sorted(range(len(turns)), key=lambda i: times[i + 1])]
+    """A record's turns stay together, at its first timestamp, or behind the record before it."""
+    records, time = [], _EARLIEST
+    for _, group in groupby(turns, attrgetter("source_file", "source_line")):
+        record = list(group)
+        time = next((turn.timestamp for turn in record if turn.timestamp), time)
+        records.append((time, record))
+    return [turn for _, record in sorted(records, key=itemgetter(0)) for turn in record]
 
 
 def _place(turn: Turn) -> tuple[str, str, int, int, str, str]:
     path = turn.source_file or ""
-    return _padded(path), path, turn.source_line or 0, turn.turn_index, turn.role, turn.text
+    return _padded(path), path, turn.source_line or 0, abs(turn.turn_index), turn.role, turn.text
 
 
 @lru_cache(4096)

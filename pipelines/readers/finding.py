@@ -4,9 +4,10 @@ import glob
 import logging
 import re
 from collections.abc import Callable, Iterable
+from functools import cache
 from pathlib import Path
 
-from pipelines.readers.storage import is_remote
+from pipelines.paths import is_remote
 from schemas.errors import InputError
 
 Sizes = dict[str, int]
@@ -21,15 +22,67 @@ def find_files(patterns: Iterable[str], is_log: Callable[[str], bool]) -> Sizes:
     found: Sizes = {}
     for pattern in patterns:
         files, folders = _match_remote(pattern) if is_remote(pattern) else _match_local(pattern)
-        for folder, contents in folders.items():
-            files |= _logs_in(folder, contents, is_log)
-        if not files:
+        outputs = _outputs_among(files, folders, pattern)
+        logs = _logs(files, folders, is_log, skipped=outputs)
+        if outputs and logs:
+            _logger.warning("%s: skipped the output of a run, such as %s", pattern, min(outputs))
+        elif outputs:
+            # With no other logs, the runs are what was meant.
+            logs = _logs(files, folders, is_log, skipped=set())
+        if not logs:
             cause = "holds no log files" if folders else "matches no file"
             raise InputError(f"--input {pattern} {cause}")
-        found |= files
+        found |= logs
     if unnamable := next((path for path in found if _UNDECODED.search(path)), None):
         raise InputError(f"the name of {unnamable!a} is not UTF-8; rename the file")
     return dict(sorted(found.items()))
+
+
+def _logs(
+    files: Sizes, folders: dict[str, Sizes], is_log: Callable[[str], bool], skipped: set[str]
+) -> Sizes:
+    logs = {path: size for path, size in files.items() if path not in skipped}
+    for folder, contents in folders.items():
+        if folder not in skipped:
+            logs |= _logs_in(folder, contents, is_log)
+    return logs
+
+
+def _outputs_among(files: Sizes, folders: dict[str, Sizes], pattern: str) -> set[str]:
+    """Those of a glob's matches that are a run's folder or lie in one."""
+    matches = [*files, *folders]
+    if len(matches) < 2:
+        return set()
+    base = re.split(r"[*?[]", pattern)[0].rpartition("/")[0]
+    base = base if is_remote(pattern) else str(Path(base).expanduser().resolve())
+    is_run = cache(_is_run)
+
+    def is_output(match: str) -> bool:
+        path, name = _canonical(match), ""
+        while not f"{base}/".startswith(f"{path}/"):
+            if path not in files and is_run(path):
+                return True
+            path, _, name = path.rpartition("/")
+        # A run written where the glob starts shares that folder with the logs.
+        return path == base and is_run(base) and _is_written_by_runs(name)
+
+    return set(filter(is_output, matches))
+
+
+def _is_run(folder: str) -> bool:
+    if not is_remote(folder):
+        is_marked = any(Path(folder, mark).is_file() for mark in _RUN_MARKS)
+        return is_marked and any(Path(folder).glob("turns/part-*"))
+    from pipelines import storage
+
+    is_marked = any(storage.exists(storage.join(folder, mark)) for mark in _RUN_MARKS)
+    return is_marked and bool(storage.remote_matches(f"{glob.escape(folder)}/turns/part-*"))
+
+
+def _is_written_by_runs(name: str) -> bool:
+    from pipelines.run_folder import OWN_FILES, TABLES
+
+    return name in (*OWN_FILES, *TABLES) or _is_hidden(name)
 
 
 def _logs_in(folder: str, contents: Sizes, is_log: Callable[[str], bool]) -> Sizes:
@@ -89,22 +142,10 @@ def _match_local(pattern: str) -> tuple[Sizes, dict[str, Sizes]]:
 
 
 def _match_remote(pattern: str) -> tuple[Sizes, dict[str, Sizes]]:
-    from apache_beam.io.filesystems import FileSystems
+    # Importing Beam takes seconds, which a local file need not cost.
+    from pipelines import storage
 
-    def match(wanted: str) -> Sizes:
-        (result,) = FileSystems.match([wanted])
-        # Stores keep empty objects that stand for folders.
-        return {f.path: f.size_in_bytes for f in result.metadata_list if not f.path.endswith("/")}
-
-    folder = pattern.removesuffix("/") + "/"
-    try:
-        store = FileSystems.get_filesystem(pattern)
-        is_below_bucket = folder.count("/") > 3
-        if is_below_bucket and pattern != folder and store.exists(pattern):
-            return {pattern: store.size(pattern)}, {}
-        if glob.has_magic(pattern):
-            return match(pattern), {}
-        contents = {path.removeprefix(folder): size for path, size in match(folder + "**").items()}
-    except (OSError, ValueError) as error:
-        raise InputError(f"cannot list {pattern}: {' '.join(str(error).split())}") from None
-    return {}, {folder: contents} if contents else {}
+    if (files := storage.remote_matches(pattern)) or glob.has_magic(pattern):
+        return files, {}
+    contents = storage.remote_contents(pattern)
+    return {}, {pattern: contents} if contents else {}

@@ -1,11 +1,12 @@
 """One record a dialogue: OpenAI's `messages`, ShareGPT's `conversations` and their kin."""
 
 import re
+from dataclasses import replace
 from typing import Any
 
 from pipelines.readers import limits, turn_rows
 from pipelines.readers.names import find_columns, plain
-from pipelines.readers.records import UNNUMBERED, BadRecord, Record, as_json, parse_json
+from pipelines.readers.records import UNNUMBERED, BadRecord, Record, as_json, parse_json, unnumbered
 from pipelines.readers.settings import FieldName, ReadSettings
 from pipelines.readers.turn_maker import TurnMaker, Values
 from pipelines.readers.values import as_label, as_turn_index
@@ -62,10 +63,13 @@ def turns(record: Record, line: int, maker: TurnMaker) -> list[Turn]:
         values = shared | {field: value for field, value in values.items() if value is not None}
         named = dialogue_id or as_label(values.get("dialogue_id"), "dialogue_id")
         index = as_turn_index(values.get("turn_index"))
-        index = position if index == UNNUMBERED else index
+        index = unnumbered(position) if index == UNNUMBERED else index
         inherited = short if position else about
         extra |= {f"dialogue.{k}" if k in extra else k: v for k, v in inherited.items()}
         made.append(maker.turn(named or maker.id_at(line), index, line, values, extra))
+    if any(turn.turn_index >= 0 for turn in made):
+        # Beside messages that have an index, one without keeps its place in the list.
+        return [replace(t, turn_index=i) if t.turn_index < 0 else t for i, t in enumerate(made)]
     return made
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from pipelines.readers.finding import find_files
 from pipelines.readers.formats import FILE_TYPES, SHAPES
-from pipelines.readers.recognition import recognise, type_by_extension
+from pipelines.readers.recognition import OnlyBadRecords, recognise, type_by_extension
 from pipelines.readers.settings import ReadSettings
 from pipelines.readers.split import Split
 from pipelines.readers.storage import is_compressed
@@ -25,7 +25,17 @@ def plan_reading(
         known = ", ".join([*FILE_TYPES, *SHAPES])
         raise InputError(f"unknown --format {settings.format}; choose from {known}")
     files = find_files(patterns, lambda name: bool(settings.format or type_by_extension(name)))
-    logs = [whole for path, size in files.items() if (whole := recognise(path, size, settings))]
+    logs, unreadable = [], []
+    for path, size in files.items():
+        try:
+            if whole := recognise(path, size, settings):
+                logs.append(whole)
+        except OnlyBadRecords as error:
+            # Beside files that do read, its lines are rejected like any others.
+            logs.append(error.split)
+            unreadable.append(str(error))
+    if unreadable and len(unreadable) == len(logs):
+        raise InputError(unreadable[0])
     if not logs:
         raise InputError(f"there are no records in {', '.join(list(files)[:3]) or 'the input'}")
     return [piece for whole in logs for piece in _divide(whole, split_bytes)]

@@ -1,12 +1,14 @@
 """What a file is, judged by its name and its start."""
 
+import codecs
 import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import NoReturn
 
 from pipelines.readers.formats import FILE_TYPES, SHAPES
-from pipelines.readers.records import BadRecord, Entry, Record, Unsettled, json_record
+from pipelines.readers.records import BadByte, BadRecord, Entry, Record, Unsettled, json_record
 from pipelines.readers.settings import FieldName, ReadSettings
 from pipelines.readers.split import Split
 from pipelines.readers.storage import BYTE_ORDER_MARK, extension, open_text
@@ -18,6 +20,14 @@ SAMPLE_RECORDS = 200
 SAMPLE_CHARACTERS = 2**20
 _HEAD_CHARACTERS = 2**16
 _ARRAY_OF_OBJECTS = re.compile(r"\[\s*[{\]]")
+
+
+class OnlyBadRecords(InputError):
+    """A short file with no record to judge it by, such as a log that was just rotated."""
+
+    def __init__(self, message: str, split: Split) -> None:
+        super().__init__(message)
+        self.split = split
 
 
 def recognise(path: str, size: int, settings: ReadSettings) -> Split | None:
@@ -52,7 +62,7 @@ def _file_type(split: Split) -> str:
     if stated or named in ("csv", "tsv"):
         return stated or str(named)
     if named or not head or head.startswith("{") or _ARRAY_OF_OBJECTS.match(head):
-        return _json_type(head)
+        return _json_type(head, named)
     lines = [line for line in head.splitlines() if line.strip()]
     is_corpus = sum(line.count("\t\t") == 3 for line in lines) >= len(lines) / 2
     return "rewrite-corpus" if is_corpus else "csv"
@@ -70,7 +80,7 @@ def _refuse_binary(split: Split, head: str) -> None:
         )
 
 
-def _json_type(head: str) -> str:
+def _json_type(head: str, named: str | None) -> str:
     """People call both kinds `.json` and `.jsonl`, so the content decides."""
     lines = head.split("\n")
     if _ARRAY_OF_OBJECTS.match(head):
@@ -79,7 +89,7 @@ def _json_type(head: str) -> str:
         return "jsonl"
     is_spread_over_lines = len(lines) > 1 and not lines[1].startswith("{") and lines[1].strip()
     is_objects = head.startswith("{") and (is_spread_over_lines or "}\r{" in head)
-    return "json" if is_objects or head.startswith("[") else "jsonl"
+    return "json" if is_objects or (head.startswith("[") and named != "jsonl") else "jsonl"
 
 
 def _sample(split: Split) -> list[Entry]:
@@ -148,13 +158,30 @@ def _stop_if_unsettled(split: Split, sample: list[Entry]) -> None:
             SHAPES[split.shape].turns(record, line, maker)
         except BadRecord as fault:
             faults.append((line, fault))
-    unsettled = [(line, fault) for line, fault in faults if isinstance(fault, Unsettled)]
-    if len(unsettled) >= max(2, len(sample) / 5) or len(unsettled) == len(sample):
-        line, cause = unsettled[0]
-        raise InputError(f"{split.path}, line {line}: {cause}")
+    bad_bytes = [(line, fault) for line, fault in faults if isinstance(fault, BadByte)]
+    others = [(line, fault) for line, fault in faults if type(fault) is Unsettled]
+    # A bad byte beside an unknown role is two strays, not one fault that runs through the file.
+    many = max(2, len(sample) / 5)
+    if len(others) >= min(many, len(sample)):
+        _stop(split, *others[0])
+    if len(bad_bytes) >= many and not _proves_utf8(split, sample):
+        _stop(split, *bad_bytes[0])
     if not any(isinstance(record, dict) for _, record, _ in sample):
         line, reason = faults[0]
         title = FILE_TYPES[split.file_type].title
-        raise InputError(
-            f"{split.path} does not read as {title} (line {line}: {reason}); see --format"
-        )
+        message = f"{split.path} does not read as {title} (line {line}: {reason})"
+        message += "" if isinstance(reason, Unsettled) else "; see --format"
+        if len(sample) == SAMPLE_RECORDS:
+            raise InputError(message)
+        raise OnlyBadRecords(message, replace(split, description=f"{title}, no readable record"))
+
+
+def _stop(split: Split, line: int, cause: BadRecord) -> NoReturn:
+    raise InputError(f"{split.path}, line {line}: {cause}")
+
+
+def _proves_utf8(split: Split, sample: list[Entry]) -> bool:
+    """Text in another encoding is hardly ever valid UTF-8 beyond ASCII."""
+    sound = sum(isinstance(record, dict) and not (raw or "").isascii() for _, record, raw in sample)
+    damaged = sum(isinstance(record, BadByte) for _, record, _ in sample)
+    return codecs.lookup(split.settings.encoding).name == "utf-8" and sound >= damaged

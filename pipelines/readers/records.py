@@ -22,8 +22,17 @@ class Unsettled(BadRecord):
     """A record that a flag would make readable. The message names the flag."""
 
 
+class BadByte(Unsettled):
+    """Damage, or a sign of another encoding."""
+
+
 # Where a record starts, the record or why there is none, and its text if the file has any.
 Entry = tuple[int, Record | BadRecord, str | None]
+
+
+def unnumbered(position: int) -> int:
+    """The index that a record's turn has until `assemble` numbers it. It keeps their order."""
+    return UNNUMBERED - position
 
 
 def fault_in(text: str) -> BadRecord | None:
@@ -34,7 +43,7 @@ def fault_in(text: str) -> BadRecord | None:
         try:
             text.encode()
         except UnicodeEncodeError:
-            return Unsettled("a byte is not valid in the encoding; name another with --encoding")
+            return BadByte("a byte is not valid in the encoding; name another with --encoding")
     return None
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from pipelines.readers import limits
 from pipelines.readers.names import find_columns
-from pipelines.readers.records import BadRecord, Entry, Record, fault_in
+from pipelines.readers.records import BadRecord, Entry, Record, fault_in, unnumbered
 from pipelines.readers.settings import ReadSettings
 from pipelines.readers.split import Split
 from pipelines.readers.storage import bounded_lines, open_text
@@ -89,10 +89,10 @@ def camrest_turns(record: Record, line: int, maker: TurnMaker) -> list[Turn]:
     for exchange in exchanges:
         (user, system), _ = _take(exchange, "usr", "sys")
         values, extra = _camrest_user(user, maker.settings)
-        turns.append(maker.turn(dialogue_id, len(turns), line, values, extra | about))
+        turns.append(maker.turn(dialogue_id, unnumbered(len(turns)), line, values, extra | about))
         (reply,), extra = _take(system, "sent")
         values = {"role": "assistant", "text": reply}
-        turns.append(maker.turn(dialogue_id, len(turns), line, values, extra))
+        turns.append(maker.turn(dialogue_id, unnumbered(len(turns)), line, values, extra))
         about = {}
     return turns
 

@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
+from pipelines.paths import is_remote
 from pipelines.readers.limits import MAX_RECORD_BYTES
 from pipelines.readers.split import Split
 from schemas.errors import InputError
@@ -20,10 +21,6 @@ DECOMPRESSORS: dict[str, Callable[[IO[bytes]], Any]] = {
     ".bz2": bz2.open,
     ".xz": lzma.open,
 }
-
-
-def is_remote(path: str) -> bool:
-    return "://" in path
 
 
 def is_compressed(path: str) -> bool:

@@ -19,11 +19,16 @@ _PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 _LATEST_SECOND = 10**11  # The year 5138: a larger number is in a finer unit.
 _LONGEST = 100
 _NUMBER = re.compile(r"-?\d+([.,]\d+)?")
-_COMPACT_DATE = re.compile(r"(19|20)\d\d[01]\d[0-3]\d(\d{6})?")
-_SHORT_DATE = re.compile(r"(?<![\d:./-])(\d\d?)([./-]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?!\d)")
+_COMPACT_DATE = re.compile(
+    r"((?:19|20)\d\d[01]\d[0-3]\d)(?:(\d{4})(?:(\d\d)(?:[.,]?(\d{3}|\d{6}))?)?)?(?:\.0)?"
+)
+_SHORT_DATE = re.compile(r"(?<![\d:./-])(\d\d?)([./-]) ?(\d\d?)\2(?! \d\d:) ?(\d{4}|\d\d)(?!\d)")
+_DAY_AND_MONTH = re.compile(r"^\s*(\d\d?)([./ -])(\d\d?)\.?(?=,? \d)")
+_YEAR_MONTH_DAY = re.compile(r"\d{4}[./ -]+\d\d?[./ -]+\d\d?(?![\d:])|\d{8}")
 _TIME_OF_DAY = re.compile(r"\s*\d\d?:\d\d")
 _YEAR_FIRST = re.compile(r"^(\d{4})(?:[년年]|\. ) ?(\d\d?)[월月.] ?(\d\d?)[일日.]?")
 _UTC_OFFSET = re.compile(r"(?:GMT|UTC)([+-][\d:]+)(?: \(.*\))?")
+_AMBIGUOUS = "the date may be day or month first; pass --date-order dmy or mdy"
 _UNREADABLE = "the timestamp is not a date or a time; name another with --column timestamp=NAME"
 
 
@@ -51,7 +56,9 @@ def evident_date_order(values: Iterable[object]) -> str | None:
     """The order that dates such as 25/12/2024 prove, if they agree on one."""
     orders = set()
     for value in values:
-        if isinstance(value, str) and (match := _SHORT_DATE.search(value)):
+        if isinstance(value, str) and (
+            match := _SHORT_DATE.search(value) or _DAY_AND_MONTH.match(value)
+        ):
             if int(match[1]) > 12:
                 orders.add("dmy")
             if int(match[3]) > 12:
@@ -73,7 +80,10 @@ def _moment(value: object, settings: ReadSettings) -> datetime:
 def _from_text(text: str, settings: ReadSettings) -> datetime:
     if len(text) > _LONGEST:
         raise ValueError(text)
-    if _NUMBER.fullmatch(text) and (settings.time_unit or not _COMPACT_DATE.fullmatch(text)):
+    if not settings.time_unit and (compact := _COMPACT_DATE.fullmatch(text)):
+        day, minute, second, fraction = compact.groups()
+        return datetime.fromisoformat(f"{day}T{minute or '0000'}{second or '00'}.{fraction or 0}")
+    if _NUMBER.fullmatch(text):
         return _from_number(float(text.replace(",", ".")), settings)
     with suppress(ValueError):
         return datetime.fromisoformat(text)
@@ -83,9 +93,22 @@ def _from_text(text: str, settings: ReadSettings) -> datetime:
     text = _SHORT_DATE.sub(lambda match: _iso_date(match, settings), text)
     with suppress(ValueError):
         return datetime.fromisoformat(text)
-    return parser.parse(
-        text, default=datetime(1970, 1, 1), tzinfos=partial(_stated_offset, settings)
-    )
+    return _from_free_text(text, settings)
+
+
+def _from_free_text(text: str, settings: ReadSettings) -> datetime:
+    """dateutil guesses month first, so it is asked both ways."""
+    # It would take 12.01 for a number.
+    text = _DAY_AND_MONTH.sub(r"\1/\3", text)
+    zones = partial(_stated_offset, settings)
+    read = partial(parser.parse, text, default=datetime(1970, 1, 1), tzinfos=zones)
+    if _YEAR_MONTH_DAY.search(text):
+        return read()
+    order = settings.date_order
+    moment = read(dayfirst=order == "dmy", yearfirst=order == "ymd")
+    if order is None and moment != read(dayfirst=True):
+        raise Unsettled(_AMBIGUOUS)
+    return moment
 
 
 def _from_number(number: float, settings: ReadSettings) -> datetime:
@@ -105,7 +128,7 @@ def _iso_date(match: re.Match[str], settings: ReadSettings) -> str:
     first, second, third = int(match[1]), int(match[3]), int(match[4])
     order = settings.date_order or evident_date_order([match[0]])
     if order is None and first != second:
-        raise Unsettled("the date may be day or month first; pass --date-order dmy or mdy")
+        raise Unsettled(_AMBIGUOUS)
     parts = dict(zip(order or "dmy", (first, second, third), strict=True))
     year = parts["y"] + (2000 if parts["y"] < 100 else 0)
     try:

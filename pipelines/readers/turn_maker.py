@@ -12,11 +12,13 @@ from pipelines.readers.records import Record, Unsettled, as_json
 from pipelines.readers.settings import FieldName
 from pipelines.readers.split import Split
 from pipelines.readers.times import parse_time, with_its_date
-from pipelines.readers.values import as_label, as_text, is_nothing, text_of_parts
+from pipelines.readers.values import as_label, as_text, is_nothing, is_null, text_of_parts
 from schemas import Turn
 from schemas.records import Role
 
 Values = dict[FieldName, Any]
+
+_ID_AND_LABELS: tuple[FieldName, ...] = ("dialogue_id", "reference", "utterance_type", "domain")
 
 
 class TurnMaker:
@@ -28,6 +30,8 @@ class TurnMaker:
         digest = sha256(split.path.encode()).hexdigest()[:8]
         # For records without an id. Files of one name in two folders must not merge.
         self.file_id = f"{PurePosixPath(split.path).name}-{digest}"
+        # A delimited file has no null of its own, so databases write a word for it.
+        self._nullable = _ID_AND_LABELS if split.file_type in ("csv", "tsv") else ()
         self._roles = ROLE_NAMES | {plain(name): role for name, role in self.settings.role.items()}
         self._columns = lru_cache(1024)(self._find_columns)
         self._role = lru_cache(1024)(self._find_role)
@@ -38,7 +42,11 @@ class TurnMaker:
     def take(self, record: Record, fields: tuple[FieldName, ...]) -> tuple[Values, Record]:
         """The values of those `fields` that the record has, and the rest of the record."""
         columns, others = self._columns(tuple(record), fields)
-        return {field: record[key] for field, key in columns}, {key: record[key] for key in others}
+        values = {field: record[key] for field, key in columns}
+        for field in self._nullable:
+            if is_null(values.get(field)):
+                values[field] = None
+        return values, {key: record[key] for key in others}
 
     def turn(self, dialogue_id: str, index: int, line: int, values: Values, extra: Record) -> Turn:
         get = values.get

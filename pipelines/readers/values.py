@@ -9,6 +9,12 @@ _MAX_TURN_INDEX = 2**62
 _WHOLE_NUMBER = re.compile(r"\+?(\d{1,18})(?:[.,]0{1,2})?")
 # What spreadsheets and databases write for nothing. Text is never compared with these.
 _NOTHING = frozenset({"", "-", "null", "NULL", "None", "nan", "NaN", "NaT", "N/A", "#N/A", "\\N"})
+# Those that no id or label would be, unlike `-` or `None`.
+_NULLS = frozenset({"NULL", "null", "\\N"})
+
+
+def is_null(cell: object) -> bool:
+    return isinstance(cell, str) and cell.strip() in _NULLS
 
 
 def is_nothing(value: object) -> bool:

@@ -21,7 +21,7 @@ from apache_beam.options.pipeline_options import (
 from apache_beam.runners.dataflow import dataflow_runner
 from apache_beam.runners.runner import PipelineResult
 
-from pipelines import storage
+from pipelines.paths import is_remote
 from pipelines.runners.base import Runner, original_faults
 from pipelines.runners.package import write_sdist
 from pipelines.transforms.stage import Stage
@@ -50,7 +50,7 @@ class DataflowRunner(Runner):
 
     def check_paths(self, paths: Sequence[str]) -> None:
         for path in paths:
-            if not storage.is_remote(path):
+            if not is_remote(path):
                 raise InputError(f"Dataflow's workers cannot see {path}: give a gs:// path")
 
     def inference_hints(self) -> Mapping[str, str]:

@@ -13,7 +13,7 @@ import apache_beam as beam
 from pipelines import progress, storage, summary
 from pipelines.run_folder import MANIFEST, REJECTED, REWRITES, STATISTICS, SUMMARY, RunFolder
 from pipelines.summary import SummarySettings
-from pipelines.summary.merging import Statistics
+from pipelines.summary.merging import Statistics, without_text
 from pipelines.transforms.merge import MergeAll
 from pipelines.transforms.stage import Stage
 from pipelines.transforms.tally import Tally
@@ -29,22 +29,28 @@ class _Found(NamedTuple):
 
 
 def summarise_stage(
-    folder: RunFolder, settings: SummarySettings, output: str | None = None
+    folder: RunFolder,
+    settings: SummarySettings,
+    output: str | None = None,
+    statistics_name: str = STATISTICS,
 ) -> Stage:
     """Finish the run in `folder`; or, with `output`, only write its summary there.
 
-    The statistics that `print_summary` takes are left in the summary's `statistics.json`.
+    The statistics that `print_summary` takes are left beside the summary, in `statistics_name`.
     """
     pending = partial(_files if output else _pending_files, folder)
-    return Stage("summarise", pending, Summarise(folder, settings, output))
+    return Stage("summarise", pending, Summarise(folder, settings, output, statistics_name))
 
 
 class Summarise(beam.PTransform):
     """The (table, name) of each file in."""
 
-    def __init__(self, folder: RunFolder, settings: SummarySettings, output: str | None) -> None:
+    def __init__(
+        self, folder: RunFolder, settings: SummarySettings, output: str | None, statistics_name: str
+    ) -> None:
         super().__init__()
         self.folder, self.settings, self.output = folder, settings, output
+        self.statistics_name = statistics_name
 
     def expand(self, files: beam.PCollection) -> beam.PCollection:
         found = files | "Count" >> beam.Map(_count, self.folder, self.settings)
@@ -53,7 +59,8 @@ class Summarise(beam.PTransform):
         return (
             found
             | MergeAll(_merge)
-            | "Write" >> beam.Map(_write, self.folder, self.settings, self.output)
+            | "Write"
+            >> beam.Map(_write, self.folder, self.settings, self.output, self.statistics_name)
         )
 
 
@@ -97,7 +104,13 @@ def _merge(many: Iterable[_Found]) -> _Found:
     )
 
 
-def _write(found: _Found, folder: RunFolder, settings: SummarySettings, output: str | None) -> int:
+def _write(
+    found: _Found,
+    folder: RunFolder,
+    settings: SummarySettings,
+    output: str | None,
+    statistics_name: str,
+) -> int:
     tally = Tally.load(folder)
     tally.check_rows(found.statuses.total(), folder.path(REWRITES))
     if found.rejected != tally.rejected:
@@ -106,7 +119,8 @@ def _write(found: _Found, folder: RunFolder, settings: SummarySettings, output: 
             f"but {folder.path(REJECTED)} has {found.rejected} rows"
         )
     summary.write_summary(found.statistics, output or folder.root, folder.read_run(), settings)
-    storage.write_json(storage.join(output or folder.root, STATISTICS), found.statistics)
+    kept = found.statistics if settings.report_samples else without_text(found.statistics)
+    storage.write_json(storage.join(output or folder.root, statistics_name), kept)
     if output is None:
         folder.finish(tally.manifest() | {"statuses": dict(sorted(found.statuses.items()))})
     return tally.turns

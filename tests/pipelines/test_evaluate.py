@@ -179,3 +179,23 @@ def test_bad_input_is_named_and_nothing_is_written(
     assert evaluate.main(line.split()) == 2
     assert message in capsys.readouterr().err
     assert not list(tmp_path.glob("out*"))
+
+
+@pytest.mark.parametrize(
+    ("inputs", "name"),
+    [(1, "report.html"), (1, "metrics.json"), (2, "comparison.json"), (2, "report.html")],
+)
+def test_a_file_in_the_output_is_replaced_only_on_request(tmp_path, capsys, inputs, name):
+    systems = [predictions(tmp_path / f"{n}.jsonl", "text") for n in range(inputs)]
+    (tmp_path / name).write_text("mine")
+    assert run_evaluate(*systems, flags=["--output", tmp_path]) == 2
+    assert f"{name} exists" in capsys.readouterr().err
+    assert (tmp_path / name).read_text() == "mine"
+    assert run_evaluate(*systems, flags=["--output", tmp_path, "--overwrite"]) == 0
+    assert (tmp_path / name).read_text() != "mine"
+
+
+def test_a_strangers_statistics_are_left_alone(run, tmp_path):
+    (tmp_path / "statistics.json").write_text("mine")
+    assert run_evaluate(run, flags=["--output", tmp_path, "--overwrite"]) == 0
+    assert (tmp_path / "statistics.json").read_text() == "mine"

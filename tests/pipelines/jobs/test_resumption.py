@@ -184,3 +184,22 @@ def test_an_output_inside_the_input_folder_is_not_more_input(tiny_checkpoint, tm
         assert run(tmp_path, output, tiny_checkpoint) == 1
     assert run(tmp_path, output, tiny_checkpoint) == 0
     assert len(rewrites_in(output)) == 5
+
+
+@pytest.mark.parametrize("more", [[], ["--overwrite"]])
+@pytest.mark.parametrize("name", ["manifest.json", "metrics.json", "report.html", "run.json"])
+def test_overwrite_is_only_for_a_folder_that_holds_a_run(log, tmp_path, capsys, name, more):
+    (tmp_path / name).write_text('{"format_version": 1}')
+    before = stamps(tmp_path)
+    assert ingest.main(["--input", str(log), "--output", str(tmp_path), *more]) == 2
+    line = error_line(capsys)
+    assert line.endswith("give another --output") and "--overwrite" not in line
+    assert stamps(tmp_path) == before
+
+
+def test_a_private_runs_statistics_quote_nothing(tiny_checkpoint, tmp_path, capsys):
+    log = write_log(tmp_path / "log.jsonl", [*copy_task(1), b"my secret"])
+    more = ["--report-samples", 0, "--max-rejected", 1]
+    assert run(log, tmp_path / "out", tiny_checkpoint, *more) == 0
+    assert "secret" not in (tmp_path / "out/statistics.json").read_text()
+    assert "; 1 record rejected." in capsys.readouterr().out

@@ -47,3 +47,19 @@ def test_a_dialogue_over_the_limit_is_rejected_with_its_text(read, monkeypatch):
         "chats.jsonl", [{"messages": [{"content": "a"}] * n} for n in (2, 3)]
     )
     assert len(turns) == 2 and rejection.reason == limits.TOO_MANY_TURNS
+
+
+def test_records_of_one_dialogue_follow_each_other(read):
+    def record(texts, *times):
+        messages = [{"content": text, "ts": ts} for text, ts in zip(texts, times, strict=True)]
+        return {"conversation_id": "a", "messages": messages}
+
+    turns, _ = read("log.jsonl", [record("zy", None, None), record("xw", None, None)])
+    assert order(turns) == list(enumerate("zyxw"))
+    turns, _ = read("log.jsonl", [record("xw", None, 20), record("zyq", 10, 9, 30)])
+    assert order(turns) == list(enumerate("zyqxw"))
+
+
+def test_a_message_without_an_index_keeps_its_place_among_those_with_one(read):
+    turns, _ = read("log.jsonl", [{"messages": [{"content": "b"}, {"content": "a", "turn": 5}]}])
+    assert order(turns) == [(0, "b"), (5, "a")]

@@ -12,6 +12,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from pipelines.readers import ReadSettings, plan_reading, read_dialogues, read_split
+from schemas import Turn
 from schemas.arrow import turns_to_table
 from schemas.errors import InputError
 
@@ -127,6 +128,8 @@ def test_other_stores_are_read_through_beam(write, tmp_path):
     assert names("shelf://bucket/logs/*.jsonl") == names("shelf://bucket/logs/a[1].jsonl")
     with pytest.raises(InputError, match="matches no file"):
         names("shelf://bucket/log")
+    write_run(write, "bucket/logs/out")
+    assert names("shelf://bucket/logs/**") == ["a[1].jsonl", "b.jsonl.gz"]
     with pytest.raises(InputError, match="cannot list"):
         names("nowhere://bucket/logs")
 
@@ -135,3 +138,35 @@ def test_importing_the_readers_loads_nothing_heavy():
     script = "import sys, pipelines.readers; print({'torch', 'apache_beam'} & set(sys.modules))"
     root = Path(__file__).parents[3]
     assert subprocess.check_output([sys.executable, "-c", script], cwd=root).strip() == b"set()"
+
+
+def write_run(write, folder):
+    turns = [Turn(dialogue_id="old", turn_index=0, text="hi")]
+    for name in "run.json", "manifest.json", "report.html":
+        write(f"{folder}/{name}", "{}")
+    pq.write_table(turns_to_table(turns), write(f"{folder}/turns/part-0.parquet", ""))
+
+
+@pytest.mark.parametrize("output", ["logs/out", "logs/day/out", "logs"])
+@pytest.mark.parametrize("pattern", ["logs/*", "logs/**/*.*", "logs/*/*"])
+def test_a_glob_passes_over_the_output_among_its_logs(write, tmp_path, output, pattern):
+    write("logs/day/a.jsonl", ROW)
+    write_run(write, output)
+    assert names(tmp_path / pattern) == ["a.jsonl"]
+
+
+@pytest.mark.parametrize("pattern", ["runs/*", "runs/*/turns/*.parquet"])
+def test_a_glob_of_runs_alone_gives_their_turns(write, tmp_path, pattern):
+    write_run(write, "runs/a")
+    write_run(write, "runs/b")
+    assert names(tmp_path / pattern) == ["part-0.parquet"] * 2
+
+
+@pytest.mark.parametrize("line", [b'{"dialogue_id": "a", "te', b'{"text": "caf\xc3', b"[1, 2"])
+def test_a_file_of_one_broken_line_is_rejected_beside_good_logs(write, tmp_path, line):
+    broken = write("b.jsonl", line)
+    with pytest.raises(InputError, match="line 1"):
+        names(tmp_path)
+    write("a.jsonl", ROW)
+    ((turn,),), (rejected,) = read_dialogues([str(tmp_path)])
+    assert (turn.text, rejected.source_file, rejected.source_line) == ("hi", broken, 1)

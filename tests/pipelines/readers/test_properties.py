@@ -18,6 +18,7 @@ from pipelines.readers import (
     plan_reading,
     read_split,
 )
+from pipelines.readers.values import is_null
 from schemas import Rejected, Turn
 from schemas.arrow import rejected_to_table, table_to_turns, turns_to_table
 
@@ -37,7 +38,7 @@ roles = st.sampled_from(["user", "assistant", "system", "tool"])
 times = st.datetimes(datetime(1990, 1, 1), datetime(2100, 1, 1), timezones=st.just(UTC))
 rows = st.fixed_dictionaries(
     {
-        "dialogue_id": words,
+        "dialogue_id": words.filter(lambda word: not is_null(word)),
         "turn_index": st.integers(0, 10**6),
         "role": roles,
         "text": texts,

@@ -192,3 +192,41 @@ def test_an_unusable_file_gets_one_line_with_the_cause(read, name, content, flag
 def test_settings_are_checked(flags):
     with pytest.raises(ValueError, match=next(iter(flags))):
         ReadSettings(**flags)
+
+
+@pytest.mark.parametrize("null", ["NULL", "\\N"])
+def test_a_databases_null_is_no_id_and_no_label_but_is_text(read, null):
+    content = "chat_id,text,reference,domain,utterance_type\n1,@,@,@,@\n@,b,,,\nNone,c,,-,\n"
+    (first, last), (rejected,) = read("log.csv", content.replace("@", null))
+    assert (first.text, first.reference, first.domain, first.utterance_type) == (null, *[None] * 3)
+    assert (last.dialogue_id, last.domain) == ("None", "-")
+    assert (rejected.source_line, rejected.reason) == (3, "no dialogue id")
+    assert read("log.jsonl", [{"chat_id": null, "text": "a"}])[0][0].dialogue_id == null
+
+
+@pytest.mark.parametrize("header", ["chat_id,text,role", "role,text,chat_id", "chat_id,role,text"])
+def test_a_row_may_end_early_only_after_its_id_role_and_text(read, header):
+    content = f"{header},note\nbot,bot\nbot,bot,bot\n"
+    turns, (rejected,) = read("log.csv", content, dialogue_per_file=True)
+    assert said(turns) == [("bot", 0, "assistant", "bot")]
+    assert (rejected.source_line, rejected.raw) == (2, "bot,bot")
+
+
+def test_quotes_that_pair_up_across_whole_tsv_rows_are_text(read):
+    content = 'chat_id\ttext\n1\t"Is it?\n1\tYes\n\n2\tIt is 27"\n3\t"Two\nlines"\n'
+    turns, rejected = read("log.tsv", content)
+    assert not rejected
+    assert [(turn.dialogue_id, turn.source_line, turn.text) for turn in turns] == [
+        ("1", 2, '"Is it?'),
+        ("1", 3, "Yes"),
+        ("2", 5, 'It is 27"'),
+        ("3", 6, "Two\nlines"),
+    ]
+
+
+@pytest.mark.parametrize("other", [b'{"chat_id": 1, "text": "a", "role": "elf"}', b"\xfe"])
+def test_a_bad_byte_in_a_small_utf8_log_is_one_rejection(read, other):
+    good = '{"chat_id": 1, "text": "Café"}\n'.encode()
+    turns, rejected = read("log.jsonl", b'{"text": "\xff"}\n' + good * 2 + other)
+    assert [turn.text for turn in turns] == ["Café"] * 2
+    assert [rejection.source_line for rejection in rejected] == [1, 4]
