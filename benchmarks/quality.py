@@ -133,7 +133,7 @@ def variants(bench: Bench) -> None:
 
 def precision(bench: Bench) -> None:
     header("precision", "turns", *FIGURES.values())
-    dialogues = [dialogue for name in DEV_SETS for dialogue in bench.read(name)]
+    dialogues = [dialogue for name in DEV_SETS for dialogue in bench.sample(name)]
     for name in ("fp32", "int8"):
         scored = bench.run(dialogues, precision=name, device="cpu")
         row(name, len(scored), *figures([p for _, p in scored]))
@@ -146,7 +146,7 @@ if __name__ == "__main__":
     parser.add_argument("data", type=Path)
     parser.add_argument("--model")
     parser.add_argument("--table", nargs="+", choices=TABLES, default=list(TABLES))
-    parser.add_argument("--turns", type=int, default=150, help="of each set, for the variants")
+    parser.add_argument("--turns", type=int, default=60, help="of each set, the headline aside")
     arguments = parser.parse_args()
     for table in arguments.table:
         TABLES[table](Bench(arguments.data, arguments.model, arguments.turns))

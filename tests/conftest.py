@@ -10,10 +10,9 @@ from schemas.recipe import Recipe
 @pytest.fixture(scope="session")
 def shared_data():
     """The public corpora, which are not part of the repository."""
-    folder = Path(os.environ.get("CGM_DATA") or Path(__file__).parents[2] / "shared/data")
-    if not folder.is_dir():
+    if not os.environ.get("CGM_DATA"):
         pytest.skip("the public corpora are absent: set CGM_DATA to their folder")
-    return folder
+    return Path(os.environ["CGM_DATA"])
 
 
 @pytest.fixture(scope="session")

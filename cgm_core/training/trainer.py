@@ -88,7 +88,9 @@ class Trainer:
         size: Callable[[Lesson], int],
         report: Report,
     ) -> Progress:
-        recipe, seed = getattr(self._recipe, part), self._recipe.seed
+        recipe = getattr(self._recipe, part)
+        # The gate draws other augmentations than the generator, so that their mistakes differ.
+        seed = self._recipe.seed + (part == "gate")
         groups = [
             (samples, recipe.epochs * getattr(source, f"{part}_passes"))
             for source, samples in self._samples
