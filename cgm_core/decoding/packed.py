@@ -128,16 +128,18 @@ class Pass:
         config = model.lm.config
         usual, config._attn_implementation = config._attn_implementation, _IMPLEMENTATION
         try:
-            options = {"position_ids": self.positions[None], "use_cache": False, "packed": self}
-            return model.read(self.ids[None], **options).last_hidden_state[0]
+            ids, positions = self.ids[None], self.positions[None]
+            output = model.read(ids, position_ids=positions, use_cache=False, packed=self)
+            return output.last_hidden_state[0]
         finally:
             config._attn_implementation = usual
 
 
 def _attend(query: Tensor, key: Tensor, value: Tensor, **options: Any) -> Tensor:
     """Attention on [R, tokens, heads, head size]."""
-    by_head = (tensor.transpose(1, 2) for tensor in (query, key, value))
-    return scaled_dot_product_attention(*by_head, enable_gqa=True, **options).transpose(1, 2)
+    query, key, value = (tensor.transpose(1, 2) for tensor in (query, key, value))
+    output = scaled_dot_product_attention(query, key, value, enable_gqa=True, **options)
+    return output.transpose(1, 2)
 
 
 def _layer_attention(
