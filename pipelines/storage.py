@@ -122,7 +122,8 @@ def read_parquet(path: str, columns: Sequence[str] | None = None) -> pa.Table:
 
 def write_parquet(path: str, table: pa.Table) -> None:
     buffer = pa.BufferOutputStream()
-    pq.write_table(table, buffer, compression="zstd")
+    # zstd finds the repeats by itself, and building dictionaries for small parts is slow.
+    pq.write_table(table, buffer, compression="zstd", use_dictionary=False)
     write_bytes(path, buffer.getvalue().to_pybytes())
 
 
