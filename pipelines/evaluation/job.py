@@ -53,7 +53,7 @@ def review_system(system: System, path: str, settings: EvaluateSettings) -> int:
         raise InputError(f"{path} exists and may hold corrections: name another, or --overwrite")
     turns = least_confident(system.parts(), settings.review_size)
     if not turns:
-        raise InputError(f"no turn of {system.path} has a confidence, so there is none to review")
+        raise InputError(f"no model judged a turn of {system.path}, so there is none to review")
     write_review(turns, path)
     return len(turns)
 

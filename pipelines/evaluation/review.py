@@ -11,12 +11,17 @@ from schemas import Rewrite
 
 
 def least_confident(parts: Iterable[Sequence[Rewrite]], size: int) -> list[Rewrite]:
-    """Of the turns that the generator saw. One that repeats another would teach nothing new."""
+    """Then come those that the gate passed over, so that its misses can be corrected too.
+
+    A turn that repeats another would teach nothing new.
+    """
     chosen: list[Rewrite] = []
     for part in parts:
         distinct: dict[tuple[tuple[str, ...], str], Rewrite] = {}
-        generated = (turn for turn in part if turn.confidence is not None)
-        for turn in sorted(chain(chosen, generated), key=_order):
+        judged = (
+            t for t in part if t.confidence is not None or (t.same_domain is not None and t.history)
+        )
+        for turn in sorted(chain(chosen, judged), key=_order):
             distinct.setdefault((turn.history, turn.text), turn)
         chosen = list(distinct.values())[:size]
     return chosen
@@ -34,11 +39,12 @@ def write_review(turns: Sequence[Rewrite], path: str) -> None:
     for turn in turns:
         history = [""] * (width - len(turn.history)) + list(turn.history)
         said = [*history, turn.text, turn.candidate or turn.rewrite]
-        place = [guarded(turn.dialogue_id), turn.turn_index, f"{turn.confidence:.3f}"]
+        confidence = "" if turn.confidence is None else f"{turn.confidence:.3f}"
+        place = [guarded(turn.dialogue_id), turn.turn_index, confidence]
         writer.writerow([*place, *map(guarded, said)])
     # Without the byte-order mark, Excel takes UTF-8 for the local code page.
     storage.write_bytes(path, sheet.getvalue().encode("utf-8-sig"))
 
 
-def _order(turn: Rewrite) -> tuple[float, str, int]:
-    return turn.confidence or 0.0, turn.dialogue_id, turn.turn_index
+def _order(turn: Rewrite) -> tuple[bool, float, str, int]:
+    return turn.confidence is None, turn.confidence or 0.0, turn.dialogue_id, turn.turn_index

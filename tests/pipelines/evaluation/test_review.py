@@ -38,6 +38,18 @@ def test_the_least_confident_come_first_once_each_whatever_the_parts():
     assert least_confident([[t] for t in reversed(turns)], 3) == chosen
 
 
+def test_turns_that_the_gate_passed_over_fill_the_sheet(tmp_path):
+    turns = dialogue(
+        "d",
+        turn("opening"),
+        turn("eta?", same_domain=True, history=("Load 7 left.",)),
+        turn("sure", "sure thing", confidence=0.9),
+    )
+    write_review(least_confident([turns], 5), str(tmp_path / "review.csv"))
+    sheet = [(row["text"], row["confidence"]) for row in rows(tmp_path / "review.csv")]
+    assert sheet == [("sure", "0.900"), ("eta?", "")]
+
+
 def test_a_corrected_sheet_gives_history_as_context_and_the_rewrite_as_reference(tmp_path):
     path = tmp_path / "review.csv"
     turns = [
