@@ -2,8 +2,10 @@
 
 import functools
 import json
+import math
 import os
 import socket
+from dataclasses import replace
 from pathlib import Path
 
 from pipelines import rewrite
@@ -38,14 +40,24 @@ def run(log, output, model, *more):
     return rewrite.main(flags(log, output, model, *more))
 
 
+class Near(float):
+    """The last digits of a model's output move with the CPU and the number of threads."""
+
+    def __eq__(self, other):
+        return isinstance(other, int | float) and math.isclose(self, other, rel_tol=1e-4)
+
+    __hash__ = None
+
+
 def rewrites_in(output):
     folder = RunFolder(str(output))
     found = [row for part in folder.parts(REWRITES) for row in folder.read_rewrites(part)]
+    found = [replace(row, confidence=row.confidence and Near(row.confidence)) for row in found]
     return sorted(found, key=lambda row: (row.dialogue_id, row.turn_index))
 
 
 def read_json(path):
-    return json.loads(path.read_text())
+    return json.loads(path.read_text(), parse_float=Near)
 
 
 def stamps(folder):
