@@ -13,7 +13,7 @@ from cgm_core.faithfulness import is_acceptable
 from cgm_core.isolation import in_isolation
 from cgm_core.models.checkpoint import Checkpoint
 from cgm_core.models.gate import Verdict
-from cgm_core.models.prompt import Prompt
+from cgm_core.models.prompt import Prompt, Prompting
 from schemas import Example, Rewrite
 from schemas.settings import RewriteSettings
 
@@ -34,7 +34,8 @@ class Job:
 class Steps:
     def __init__(self, checkpoint: Checkpoint, settings: RewriteSettings, observe: Observer):
         self._settings, self._observe = settings, observe
-        self._config, self._prompter = checkpoint.config, checkpoint.generator.prompter
+        self._config = checkpoint.config
+        self._prompter: Prompting = checkpoint.generator.prompter
         self._gate = checkpoint.gate if settings.gate else None
 
     def next_job(self, cursor: Cursor) -> Job | None:
@@ -103,7 +104,8 @@ class Steps:
             cursor.fail(output)
             return cursor
 
-        edits = find_edits(text, self._prompter.decode(list(output.ids)), self._prompter.is_visible)
+        written = self._prompter.output(job.prompt, output.ids)
+        edits = find_edits(text, written, self._prompter.is_visible)
         candidate = apply_edits(text, edits)
         evidence = Evidence(output.probabilities, bool(edits), job.need)
         sureness = confidence(evidence, self._config.calibration)

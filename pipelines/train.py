@@ -1,6 +1,5 @@
 """Train a checkpoint on turns that have a reference. Repeat the command to resume it."""
 
-import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -8,18 +7,18 @@ from pathlib import Path
 from rich.console import Console
 
 from pipelines.command import Parser, add_settings, command, parse_settings, printable
-from pipelines.readers import ReadSettings, read_dialogues
+from pipelines.readers import ReadSettings
 from pipelines.train_flags import TrainFlags, recipe_of
+from pipelines.train_inputs import read_labelled
 from pipelines.train_progress import TrainingBars
-from schemas import Turn
 from schemas.errors import InputError
 
 
 @command
 def main(argv: Sequence[str] | None = None) -> int:
-    parser = Parser(prog="python -m pipelines.train", description=__doc__)
+    parser = Parser(prog="cgm train", description=__doc__)
     add = parser.add_argument
-    add("--input", action="extend", nargs="+", default=[], help="labelled logs: files or globs")
+    add("--input", action="extend", nargs="+", default=[], help="labelled logs, or a run's output")
     add("--dev", action="extend", nargs="+", default=[], help="by default a tenth of the dialogues")
     add("--output", required=True, metavar="MODEL_DIR", help="the checkpoint's folder")
     add("--overwrite", action="store_true", help="replace a checkpoint that is there")
@@ -33,16 +32,9 @@ def main(argv: Sequence[str] | None = None) -> int:
 
     console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
 
-    def read(pattern: str) -> list[list[Turn]]:
-        dialogues, rejected = read_dialogues([os.path.expandvars(pattern)], reading)
-        if rejected:
-            first = f"{rejected[0].source_file}:{rejected[0].source_line}: {rejected[0].reason}"
-            console.print(printable(f"warning: {len(rejected)} unreadable, the first at {first}"))
-        return dialogues
-
     from cgm_core.training.corpus import Corpus
 
-    corpus = Corpus.read(recipe, read)
+    corpus = Corpus.read(recipe, lambda pattern: read_labelled(pattern, reading, console.print))
 
     from cgm_core.training.run import train
 
@@ -56,7 +48,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             report=bars.show,
             say=console.print,
         )
-    print(f"Use it with: python -m pipelines.rewrite --model {printable(arguments.output)}")
+    print(f"Use it with: cgm rewrite --model {printable(arguments.output)}")
     return 0
 
 

@@ -22,7 +22,10 @@ class TrainFlags(Settings):
         None, alias="from", description="a checkpoint to go on from; 'default' is the shipped one"
     )
     preset: str | None = Field(None, description=f"one of {', '.join(PRESETS)}")
-    backbone: str | None = Field(None, description="a causal LM's hub id or folder")
+    backbone: str | None = Field(
+        None,
+        description="a causal LM's hub id or folder; for t- presets an encoder's, or 'scratch'",
+    )
     head: HeadName | None = Field(None, description="the copy head; by default pointer")
     window: int | None = Field(None, description="utterances of history; by default 2")
     history_tokens: int | None = Field(None, description="history's budget; by default 128")
@@ -62,11 +65,11 @@ def recipe_of(flags: TrainFlags, inputs: Sequence[str], dev: Sequence[str]) -> R
     }
     try:
         for name, table in tables.items():
-            fields[name] = {**fields.get(name, {}), **table}
+            fields[name] = _overridden(fields.get(name, {}), table)
         fields["sources"] = [*fields.get("sources", []), *({"input": path} for path in inputs)]
         fields["dev"] = [*fields.get("dev", []), *dev]
         recipe = Recipe.model_validate(fields)
-    except TypeError as error:
+    except (TypeError, AttributeError) as error:
         raise InputError(f"{flags.config} is not a recipe: {error}") from error
     except ValidationError as error:
         fault = error.errors()[0]
@@ -80,6 +83,16 @@ def recipe_of(flags: TrainFlags, inputs: Sequence[str], dev: Sequence[str]) -> R
     if not recipe.sources:
         raise InputError("there is nothing to train on: give --input, or --config with sources")
     return recipe
+
+
+def _overridden(table: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    return {
+        **table,
+        **{
+            name: _overridden(table.get(name, {}), value) if isinstance(value, dict) else value
+            for name, value in changes.items()
+        },
+    }
 
 
 def _read_toml(path: Path) -> dict[str, Any]:

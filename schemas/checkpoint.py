@@ -1,8 +1,8 @@
 """A checkpoint's `config.json`."""
 
-from typing import Literal
+from typing import Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from schemas.settings import Settings
 from schemas.versions import CHECKPOINT_FORMAT
@@ -20,8 +20,24 @@ class Backbone(Settings):
     bundled: bool = False
 
 
+class TransformerShape(Settings):
+    """All that tells T-Ptr-lambda from its ablations."""
+
+    pointer: Literal["lambda", "joint", "none"] = "lambda"
+    vocabulary_size: int = Field(0, ge=0, description="how many pieces it can write unprompted")
+    encoder_layers: int | None = Field(None, ge=1, description="by default all of the backbone's")
+    decoder_layers: int = Field(2, ge=1)
+    width: int = Field(256, ge=64, multiple_of=64)
+
+    @model_validator(mode="after")
+    def _can_write(self) -> Self:
+        if self.pointer == "none" and not self.vocabulary_size:
+            raise ValueError("a model without a pointer needs a vocabulary_size")
+        return self
+
+
 class GeneratorShape(Settings):
-    """All that tells one CGM variant from another."""
+    """CGM with this head and prompt; or, where `transformer` is given, Su et al.'s model."""
 
     head: HeadName = "pointer"
     prompt: PromptStyle = "delimited"
@@ -29,11 +45,18 @@ class GeneratorShape(Settings):
     window: int = Field(2, ge=1)
     history_tokens: int = Field(128, ge=8)
     lora_rank: int = Field(16, ge=0, description="0 trains every weight")
+    transformer: TransformerShape | None = None
 
 
 class GeneratorConfig(GeneratorShape):
-    architecture: Literal["cgm"] = "cgm"
-    backbone: Backbone
+    backbone: Backbone | None = Field(description="None for a Transformer trained from scratch")
+    vocabulary: tuple[str, ...] = ()
+
+    @model_validator(mode="after")
+    def _has_backbone(self) -> Self:
+        if not (self.backbone or self.transformer):
+            raise ValueError("CGM needs a backbone")
+        return self
 
 
 class GateConfig(Settings):

@@ -1,11 +1,13 @@
 """How a checkpoint is trained: the contents of a recipe's TOML file."""
 
-from typing import Annotated
+from typing import Annotated, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from schemas.checkpoint import Faithfulness, GeneratorShape
 from schemas.settings import Settings
+
+SCRATCH = "scratch"
 
 Share = Annotated[float, Field(ge=0, le=1)]
 
@@ -43,8 +45,16 @@ class Schedule(Settings):
 
 
 class GeneratorRecipe(GeneratorShape, Schedule):
-    backbone: str = "HuggingFaceTB/SmolLM2-135M"
+    backbone: str | None = Field(None, description="by default one that suits the shape")
     augmentation: Augmentation = Augmentation()
+
+    @model_validator(mode="after")
+    def _is_one_kind(self) -> Self:
+        if self.backbone == SCRATCH and not self.transformer:
+            raise ValueError("only the t-ptr and t-gen presets can be trained from scratch")
+        if self.transformer and (self.head, self.prompt) != ("pointer", "delimited"):
+            raise ValueError("head and prompt are CGM's settings, and a transformer has neither")
+        return self
 
 
 class GateRecipe(Schedule):

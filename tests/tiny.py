@@ -54,6 +54,7 @@ def save_backbone(folder, family):
         words.backend_tokenizer.post_processor = processors.TemplateProcessing(
             single=f"{END} $A", pair=f"{END} $A {END} $B:1", special_tokens=[(END, 0)]
         )
+        words.cls_token = words.sep_token = words.unk_token = END
         sizes = {"hidden_size": 32, "intermediate_size": 64, "num_attention_heads": 4}
         model = AutoModel.from_config(BertConfig(vocab_size=400, num_hidden_layers=1, **sizes))
     else:

@@ -29,7 +29,7 @@ def beam_search(model: StepModel, prompts: Sequence[Prompt], width: int) -> list
     best: dict[int, Hypothesis] = {}
     probabilities, state = model.prefill(prompts)
     while True:
-        top = probabilities.topk(width)  # [live hypotheses, width]
+        top = probabilities.topk(min(width, probabilities.shape[1]))  # [live hypotheses, width]
         chances, tokens = top.values.tolist(), top.indices.tolist()
         grown: dict[int, list[Hypothesis]] = {}
         for row, hypothesis in enumerate(live):

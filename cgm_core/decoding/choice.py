@@ -9,12 +9,13 @@ from cgm_core.decoding.interface import Decoder
 from cgm_core.decoding.packed import FAMILIES
 from cgm_core.decoding.tuned import TunedDecoder
 from cgm_core.models.cgm import CGM
+from cgm_core.models.checkpoint import Generator
 
 
-def decoder_for(model: CGM, beams: int) -> Decoder:
+def decoder_for(model: Generator, beams: int) -> Decoder:
     rows = 256 if model.device.type == "cuda" else 32
     if beams > 1:
         return BatchedDecoder(partial(beam_search, model, width=beams), max(1, rows // beams))
-    if model.lm.config.model_type in FAMILIES:
+    if isinstance(model, CGM) and model.lm.config.model_type in FAMILIES:
         return TunedDecoder(model)
     return BatchedDecoder(partial(greedy, model), rows)

@@ -1,7 +1,8 @@
 """Pretrained weights: found by name, and held to the hash that a checkpoint was trained on."""
 
 import hashlib
-from contextlib import nullcontext
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ from schemas.checkpoint import Backbone
 from schemas.errors import CheckpointError
 
 _MODEL_FILES = ["*.json", "*.safetensors", "*.txt", "*.model"]
+_ONLY_DATA: dict[str, Any] = {"trust_remote_code": False, "local_files_only": True}
 
 
 def first_line(error: BaseException) -> str:
@@ -70,16 +72,40 @@ def _verified(backbone: Backbone) -> Path:
     )
 
 
-def load_backbone(backbone: Backbone, auto_class: Any) -> tuple[Any, Any]:
-    """The model, in fp32, and its tokenizer."""
-    from transformers import AutoTokenizer
+@contextmanager
+def _loading(backbone: Backbone) -> Iterator[Path]:
     from transformers.utils import logging
 
-    folder = _verified(backbone)
+    folder, verbosity = _verified(backbone), logging.get_verbosity()
     logging.disable_progress_bar()
+    # Upper layers and pretraining heads are left unread on purpose, which it would warn of.
+    logging.set_verbosity_error()
     try:
-        options = {"trust_remote_code": False, "local_files_only": True}
-        model = auto_class.from_pretrained(folder, dtype="float32", use_safetensors=True, **options)
-        return model, AutoTokenizer.from_pretrained(folder, **options)
+        yield folder
     except (OSError, ValueError) as error:
         raise CheckpointError(f"{backbone.name} cannot be loaded: {first_line(error)}") from error
+    finally:
+        logging.set_verbosity(verbosity)
+
+
+def load_tokenizer(backbone: Backbone) -> Any:
+    from transformers import AutoTokenizer
+
+    with _loading(backbone) as folder:
+        return AutoTokenizer.from_pretrained(folder, **_ONLY_DATA)
+
+
+def load_backbone(
+    backbone: Backbone, auto_class: Any, layers: int | None = None
+) -> tuple[Any, Any]:
+    """The model, in fp32 and cut to its lowest `layers`, and its tokenizer."""
+    from transformers import AutoConfig, AutoTokenizer
+
+    with _loading(backbone) as folder:
+        config = AutoConfig.from_pretrained(folder, **_ONLY_DATA)
+        if layers:
+            config.num_hidden_layers = min(layers, config.num_hidden_layers)
+        model = auto_class.from_pretrained(
+            folder, config=config, dtype="float32", use_safetensors=True, **_ONLY_DATA
+        )
+        return model, AutoTokenizer.from_pretrained(folder, **_ONLY_DATA)

@@ -48,6 +48,10 @@ class CGM(nn.Module):
         return self.markers.device
 
     @property
+    def backbone(self) -> Any:
+        return self.lm
+
+    @property
     def end_id(self) -> int:
         return self.prompter.end_id
 

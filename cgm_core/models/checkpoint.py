@@ -13,13 +13,18 @@ from cgm_core.models.backbones import load_backbone
 from cgm_core.models.cgm import CGM
 from cgm_core.models.folder import parts_of, read_config, weights_file
 from cgm_core.models.gate import Gate
+from cgm_core.models.tptr.model import TPtr
 from schemas.checkpoint import Backbone, CheckpointConfig, GateConfig, GeneratorConfig
 from schemas.errors import CheckpointError
 
 PartConfig = TypeVar("PartConfig", GeneratorConfig, GateConfig)
+Generator = CGM | TPtr
 
 
-def build_generator(config: GeneratorConfig) -> CGM:
+def build_generator(config: GeneratorConfig) -> Generator:
+    if config.transformer:
+        return TPtr(config, config.transformer).eval()
+    assert config.backbone
     return CGM(*load_backbone(config.backbone, AutoModelForCausalLM), config).eval()
 
 
@@ -44,7 +49,7 @@ def set_trained_weights(model: nn.Module, weights: dict[str, Tensor], origin: Pa
 @dataclass
 class Checkpoint:
     config: CheckpointConfig
-    generator: CGM
+    generator: Generator
     gate: Gate | None = None
 
     @classmethod
@@ -81,8 +86,7 @@ class Checkpoint:
 
 def _bundled(config: PartConfig, destination: Path) -> PartConfig:
     """Copy a local backbone into the checkpoint, which must also open on other machines."""
-    source = Path(config.backbone.name)
-    if not source.is_absolute():
+    if not config.backbone or not (source := Path(config.backbone.name)).is_absolute():
         return config
     if source != destination.resolve():
         destination.mkdir(exist_ok=True)
@@ -94,7 +98,7 @@ def _bundled(config: PartConfig, destination: Path) -> PartConfig:
 
 
 def _unbundled(config: PartConfig, folder: Path) -> PartConfig:
-    if not config.backbone.bundled:
+    if not config.backbone or not config.backbone.bundled:
         return config
     name = str((folder / config.backbone.name).resolve())
     return config.model_copy(

@@ -41,7 +41,7 @@ def mix(p_vocab: Tensor, p_gen: Tensor, attention: Tensor, ids: Tensor) -> Tenso
     return (p_gen * p_vocab).scatter_add_(1, ids, (1 - p_gen) * attention)
 
 
-def _attend(scores: Tensor, allowed: Tensor) -> Tensor:
+def attend(scores: Tensor, allowed: Tensor) -> Tensor:
     """Softmax of [B, T, P] over the `allowed` [B, P] positions; all 0 where there is none."""
     allowed = allowed[:, None]
     return scores.masked_fill(~allowed, torch.finfo(scores.dtype).min).softmax(-1) * allowed
@@ -79,7 +79,7 @@ class UniformHead(CopyHead):
 
     def forward(self, hidden: Tensor, memory: Memory) -> Copy:
         scores = hidden.new_zeros(*hidden.shape[:2], memory.ids.shape[1])
-        return Copy(self.p_gen(hidden), _attend(scores, memory.segments != Segment.FRAME))
+        return Copy(self.p_gen(hidden), attend(scores, memory.segments != Segment.FRAME))
 
 
 class MaskHead(CopyHead):
@@ -94,7 +94,7 @@ class MaskHead(CopyHead):
 
     def attention(self, hidden: Tensor, memory: Memory) -> Tensor:
         scores = torch.tanh(self.query(hidden)) @ memory.keys.mT  # [B, T, P]
-        return _attend(scores, memory.segments != Segment.FRAME)
+        return attend(scores, memory.segments != Segment.FRAME)
 
     def forward(self, hidden: Tensor, memory: Memory) -> Copy:
         return Copy(self.p_gen(hidden), self.attention(hidden, memory))
@@ -140,8 +140,8 @@ class PointerHead(CopyHead):
         keys, history_values, text_values = memory.keys.split([self.WIDTH, 1, 1], -1)
         scores = self.query(hidden) @ keys.mT / self.WIDTH**0.5  # [B, T, P]
         in_history = memory.segments == Segment.HISTORY
-        on_history = _attend(scores, in_history)
-        on_text = _attend(scores, memory.segments == Segment.TEXT)
+        on_history = attend(scores, in_history)
+        on_text = attend(scores, memory.segments == Segment.TEXT)
 
         logit = self.lambda_state(hidden) + on_history @ history_values + on_text @ text_values
         text_share = torch.where(in_history.any(-1)[:, None, None], logit.sigmoid(), 1.0)

@@ -22,7 +22,7 @@ def prepare(checkpoint: Checkpoint, device: torch.device, precision: str) -> Non
             model.requires_grad_(False).eval().to(device)
     if precision == "bf16":
         # Buffers keep fp32: rotary frequencies would lose too much.
-        for weight in checkpoint.generator.lm.parameters():
+        for weight in checkpoint.generator.backbone.parameters():
             weight.data = weight.data.bfloat16()
     elif precision == "int8":
-        quantise(checkpoint.generator.lm.base_model)
+        quantise(checkpoint.generator.backbone.base_model)

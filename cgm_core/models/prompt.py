@@ -1,9 +1,10 @@
 """Prompts, built from token ids so that nothing a user types can act as a delimiter."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import lru_cache
-from typing import Any
+from typing import Any, Protocol
 
 from cgm_core.examples import fit_history
 from schemas import Example
@@ -66,8 +67,24 @@ class Prompt:
         return self.segments.count(Segment.TEXT) + MAX_ADDED_TOKENS
 
 
+class Prompting(Protocol):
+    """How a model reads examples and writes text. Each kind has a `Prompt` class of its own."""
+
+    def is_visible(self, word: str) -> bool: ...
+
+    def fit(self, example: Example) -> Example: ...
+
+    def build(self, example: Example) -> Prompt: ...
+
+    def fits(self, prompt: Any) -> bool: ...
+
+    def target(self, prompt: Any, reference: str) -> tuple[int, ...] | None: ...
+
+    def output(self, prompt: Any, ids: Sequence[int]) -> str: ...
+
+
 class Prompter:
-    """Turns examples into prompts, and token ids back into text."""
+    """CGM's prompts, and its token ids back as text."""
 
     def __init__(self, tokenizer: Any, shape: GeneratorShape, vocabulary: int, context: int):
         self._tokenizer = tokenizer
@@ -121,8 +138,11 @@ class Prompter:
             segments=tuple(segment for ids, segment in parts for _ in ids),
         )
 
-    def target(self, reference: str) -> tuple[int, ...]:
+    def target(self, prompt: Prompt, reference: str) -> tuple[int, ...]:
         return (*self.encode(reference), self.end_id)
+
+    def output(self, prompt: Prompt, ids: Sequence[int]) -> str:
+        return self.decode(list(ids))
 
     def _frame(self, frame: Frame) -> tuple[tuple[int, ...], Segment]:
         ids: list[int] = []

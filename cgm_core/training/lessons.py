@@ -8,7 +8,7 @@ from random import Random
 
 from cgm_core.faithfulness import is_faithful
 from cgm_core.models.gate import Verdict
-from cgm_core.models.prompt import Prompt, Prompter
+from cgm_core.models.prompt import Prompt, Prompting
 from cgm_core.training.augmentation import Augmenter
 from cgm_core.training.samples import Sample
 from cgm_core.words import plain_words
@@ -35,16 +35,17 @@ class Mix:
 class Teacher:
     """Turns samples into lessons, just as `Rewriter` will present them to the models."""
 
-    def __init__(self, config: CheckpointConfig, prompter: Prompter) -> None:
+    def __init__(self, config: CheckpointConfig, prompter: Prompting) -> None:
         self._config, self._prompter = config, prompter
 
     def for_generator(self, mix: Mix) -> list[GeneratorLesson]:
         lessons = []
         for sample in self._draw(mix, self.suits_generator):
             prompt = self._prompter.build(self._seen(sample))
-            target = self._prompter.target(sample.reference)
-            fits = self._prompter.fits(prompt) and len(target) <= prompt.max_output
-            if fits and self.suits_generator(sample):
+            target = self._prompter.target(prompt, sample.reference)
+            if target is None or len(target) > prompt.max_output:
+                continue
+            if self._prompter.fits(prompt) and self.suits_generator(sample):
                 lessons.append((prompt, target))
         return lessons
 

@@ -1,6 +1,8 @@
-"""The models that the CGM paper compares, and ours. Each is a setting of the one model class."""
+"""The models that the two papers compare, and ours. Each is a setting of one of two classes."""
 
-PRESETS: dict[str, dict[str, str]] = {
+from typing import Any
+
+CGM_PRESETS: dict[str, dict[str, Any]] = {
     "r-p": {"head": "none", "prompt": "plain", "history": "raw"},
     "rp": {"head": "none", "prompt": "plain"},
     "baseline": {"head": "none"},
@@ -12,3 +14,12 @@ PRESETS: dict[str, dict[str, str]] = {
     "cgm-sep-twice": {"head": "mask", "prompt": "sep-twice"},
     "pointer": {"head": "pointer"},
 }
+
+TRANSFORMER_PRESETS: dict[str, dict[str, Any]] = {
+    "t-ptr-lambda": {"transformer": {"pointer": "lambda"}},
+    "t-ptr-net": {"transformer": {"pointer": "joint", "vocabulary_size": 0}},
+    "t-ptr-gen": {"transformer": {"pointer": "joint", "vocabulary_size": 8000}},
+    "t-gen": {"transformer": {"pointer": "none", "vocabulary_size": 8000}},
+}
+
+PRESETS = CGM_PRESETS | TRANSFORMER_PRESETS

@@ -12,7 +12,8 @@ from cgm_core.training.calibration import FEWEST_TRIALS, calibrate, run_trials
 from cgm_core.training.corpus import Corpus
 from cgm_core.training.folder import TrainingFolder
 from cgm_core.training.loop import Progress
-from cgm_core.training.trainer import Report, Trainer, parent_of, starting_point
+from cgm_core.training.start import parent_of, starting_point
+from cgm_core.training.trainer import Report, Trainer
 from schemas.checkpoint import Calibration
 from schemas.errors import InputError
 from schemas.recipe import Recipe
@@ -45,7 +46,7 @@ def train(
         return
 
     where = choose_device(device)
-    checkpoint = starting_point(recipe)
+    checkpoint = starting_point(recipe, corpus)
     folder.begin()
     trainer = Trainer(checkpoint, recipe, corpus, folder.states)
     say("the generator can learn from {} of the {} labelled turns".format(*trainer.usable()))

@@ -5,51 +5,18 @@ from functools import partial
 from pathlib import Path
 from random import Random
 
-import torch
-
-from cgm_core.language import known_languages
-from cgm_core.models.backbones import describe
-from cgm_core.models.checkpoint import Checkpoint, build_gate, build_generator
-from cgm_core.models.folder import locate
+from cgm_core.models.checkpoint import Checkpoint
 from cgm_core.models.gate import length
 from cgm_core.training.corpus import Corpus
 from cgm_core.training.lessons import GateLesson, GeneratorLesson, Mix, Teacher
 from cgm_core.training.loop import Lesson, Loop, Progress, in_batches
 from cgm_core.training.samples import Sample, samples_of
-from schemas.checkpoint import CheckpointConfig, GateConfig, GeneratorConfig, GeneratorShape
 from schemas.errors import InputError
 from schemas.recipe import Augmentation, Recipe
 
 DEV_LESSONS_IN_A_CHECK = {"generator": 240, "gate": 960}
 
 Report = Callable[[str, Progress], None]
-
-
-def parent_of(recipe: Recipe) -> Path | None:
-    if not recipe.start_from:
-        return None
-    return locate(None if recipe.start_from == "default" else recipe.start_from)
-
-
-def starting_point(recipe: Recipe) -> Checkpoint:
-    """New models, or those of `start_from`, which keep their shape and faithfulness rule."""
-    torch.manual_seed(recipe.seed)
-    if parent := parent_of(recipe):
-        checkpoint = Checkpoint.load(parent, with_gate=recipe.gate.enabled)
-        if checkpoint.gate and recipe.gate.model_fields_set & {"backbone", "lora_rank"}:
-            raise InputError("--from keeps the checkpoint's own gate: its shape cannot be set")
-    else:
-        if (language := recipe.faithfulness.language) and language not in known_languages():
-            raise InputError(f"{language} is not a known language code, such as en, ko or zh")
-        shape = recipe.generator.model_dump(include=set(GeneratorShape.model_fields))
-        generator = GeneratorConfig(backbone=describe(recipe.generator.backbone), **shape)
-        config = CheckpointConfig(generator=generator, faithfulness=recipe.faithfulness)
-        checkpoint = Checkpoint(config, build_generator(generator))
-    if recipe.gate.enabled and checkpoint.gate is None:
-        gate = GateConfig(backbone=describe(recipe.gate.backbone), lora_rank=recipe.gate.lora_rank)
-        checkpoint.config = checkpoint.config.model_copy(update={"gate": gate})
-        checkpoint.gate = build_gate(gate)
-    return checkpoint
 
 
 class Trainer:
@@ -115,7 +82,8 @@ class Trainer:
         return loop.run(batches(lessons), batches(dev), partial(report, part))
 
     def _usual_rate(self, part: str) -> float:
-        """An adapter that already works needs a gentler rate than a new one."""
-        if not getattr(self._checkpoint.config, part).lora_rank:
+        """Weights that already work need a gentler rate than new ones."""
+        config = getattr(self._checkpoint.config, part)
+        if config.backbone and not config.lora_rank:
             return 5e-5
         return 3e-4 if self._recipe.start_from else 1e-3

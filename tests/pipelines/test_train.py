@@ -6,10 +6,13 @@ import pytest
 from cgm_core import Rewriter
 from cgm_core.models.folder import fingerprint, read_config
 from cgm_core.training import loop
-from cgm_core.training.presets import PRESETS
+from cgm_core.training.presets import CGM_PRESETS, TRANSFORMER_PRESETS
+from pipelines.readers import ReadSettings
 from pipelines.train import main
 from pipelines.train_flags import TrainFlags, recipe_of
+from pipelines.train_inputs import read_labelled
 from tests import tiny
+from tests.pipelines.jobs.support import run, write_log
 
 
 @pytest.fixture(scope="module")
@@ -29,11 +32,54 @@ def train(logs, backbones):
     return run
 
 
-@pytest.mark.parametrize("preset", PRESETS)
+@pytest.mark.parametrize("preset", CGM_PRESETS)
 def test_every_preset_trains_to_a_checkpoint_that_rewrites(train, tmp_path, preset):
     assert train(tmp_path, "--preset", preset, "--no-gate") == 0
-    assert PRESETS[preset].items() <= read_config(tmp_path).generator.model_dump().items()
+    assert CGM_PRESETS[preset].items() <= read_config(tmp_path).generator.model_dump().items()
     assert 0 <= Rewriter.load(tmp_path).rewrite(["I met Bo."], "Who is that?").confidence <= 1
+
+
+@pytest.mark.parametrize("preset", TRANSFORMER_PRESETS)
+def test_every_transformer_preset_learns_to_copy(train, backbones, logs, tmp_path, preset):
+    recipe = tmp_path / "recipe.toml"
+    recipe.write_text("generator.transformer = { width = 64, decoder_layers = 1 }")
+    flags = ["--config", str(recipe), "--preset", preset, "--backbone", backbones["bert"]]
+    schedule = [
+        "--max-steps",
+        "150",
+        "--epochs",
+        "20",
+        "--learning-rate",
+        "4e-3",
+        "--patience",
+        "9",
+    ]
+    assert train(tmp_path / "model", *flags, *schedule, "--no-gate") == 0
+    shape = read_config(tmp_path / "model").generator.transformer.model_dump()
+    assert (TRANSFORMER_PRESETS[preset]["transformer"] | {"width": 64}).items() <= shape.items()
+    rewriter = Rewriter.load(tmp_path / "model", min_confidence=0)
+    assert rewriter.rewrite(["I met Bo today.", "Good."], "Who is that?").rewrite == "Who is Bo?"
+
+
+def test_a_runs_rewrites_serve_as_labels(tiny_checkpoint, tmp_path):
+    rows = [
+        turn | {"reference": None} for turn in tiny.dialogue("a", "Bo") + tiny.dialogue("b", "Cy")
+    ]
+    rows[7]["reference"] = "Who is Cy today?"
+    log = write_log(tmp_path / "log.jsonl", rows)
+
+    def references(*flags):
+        assert run(log, tmp_path / "run", tiny_checkpoint, "--overwrite", *flags) == 0
+        dialogues = read_labelled(str(tmp_path / "run"), ReadSettings(), said.append)
+        return {turns[0].dialogue_id: [turn.reference for turn in turns] for turns in dialogues}
+
+    said = []
+    assert references() == {
+        "a": ["I met Bo today.", None, "Who is Bo?", None, "Thanks."],
+        "b": ["I met Cy today.", None, "Who is Cy today?", None, "Thanks."],
+    }
+    assert said[0].startswith("5 turns of")
+    assert references("--min-confidence", "1")["a"][2] is None
 
 
 @pytest.mark.parametrize("saves_before_the_kill", [3, 10])

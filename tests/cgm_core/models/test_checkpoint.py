@@ -7,7 +7,8 @@ import torch
 from cgm_core.models.adapters import merge_adapter
 from cgm_core.models.checkpoint import Checkpoint, trained_weights
 from cgm_core.models.folder import fingerprint, write_config
-from cgm_core.training.trainer import starting_point
+from cgm_core.training.corpus import Corpus
+from cgm_core.training.start import starting_point
 from schemas.errors import CheckpointError
 from schemas.recipe import Recipe
 
@@ -25,7 +26,7 @@ def test_saving_loading_and_merging_keep_the_outputs(backbones, examples, tmp_pa
         generator={"backbone": str(source), "lora_rank": rank},
         gate={"backbone": backbones["bert"], "lora_rank": rank},
     )
-    saved = starting_point(recipe)
+    saved = starting_point(recipe, Corpus([], []))
     for part in (saved.generator, saved.gate):
         for weight in trained_weights(part).values():
             weight.copy_((weight + 0.1 * torch.randn_like(weight)).half())

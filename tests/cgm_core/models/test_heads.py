@@ -102,6 +102,8 @@ def test_only_the_prompts_own_tokens_get_copy_mass(make_model, examples, head):
 @pytest.mark.parametrize("head", HEADS)
 def test_a_batchs_loss_is_that_of_its_members(make_model, examples, head):
     model = make_model(head=head)
-    batch = [(model.prompter.build(e), model.prompter.target(e.text + " Bo")) for e in examples]
+    batch = [
+        (p := model.prompter.build(e), model.prompter.target(p, e.text + " Bo")) for e in examples
+    ]
     total = sum(model.loss([lesson]).item() * len(lesson[1]) for lesson in batch)
     assert model.loss(batch).item() == pytest.approx(total / sum(len(t) for _, t in batch), 1e-4)
