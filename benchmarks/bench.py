@@ -22,7 +22,7 @@ FIGURES = {
 
 
 class Bench:
-    def __init__(self, data: Path, model: str | None, turns: int) -> None:
+    def __init__(self, data: Path, model: str | None, turns: int = 0) -> None:
         self.data, self.model, self.turns = data, model, turns
         self.rewriter = cache(lambda **settings: Rewriter.load(model, **settings))
 

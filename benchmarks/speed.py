@@ -118,7 +118,7 @@ def main() -> None:
     seconds[f"CTranslate2 fp32, batch {size}"] = taken
 
     for precision in ("fp32", "int8") if device.type == "cpu" else ("bf16",):
-        rewriter = Rewriter.load(precision=precision, device=arguments.device, history="raw")
+        rewriter = Rewriter.load(precision=precision, device=arguments.device)
         rewriter.rewrite_dialogues(dialogues[:2])
         seconds[f"Rewriter, {precision}, gate"], _ = timed(
             partial(rewriter.rewrite_dialogues, dialogues)

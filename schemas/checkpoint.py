@@ -44,6 +44,9 @@ class GeneratorShape(Settings):
     history: Literal["resolved", "raw"] = "resolved"
     window: int = Field(2, ge=1)
     history_tokens: int = Field(128, ge=8)
+    added_tokens: int = Field(
+        48, ge=1, description="how much longer a rewrite may be than its text"
+    )
     lora_rank: int = Field(16, ge=0, description="0 trains every weight")
     transformer: TransformerShape | None = None
 

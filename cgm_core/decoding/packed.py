@@ -125,6 +125,8 @@ class Pass:
 
     def run(self, model: CGM) -> Tensor:
         """The last hidden states, [N, H]."""
+        if model.fused:
+            return model.fused(model.embed(self.ids), self.positions, self.attend)
         config = model.lm.config
         usual, config._attn_implementation = config._attn_implementation, _IMPLEMENTATION
         try:

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from cgm_core.models.adapters import add_adapter
+from cgm_core.models.fused import FusedLlama
 from cgm_core.models.heads import HEADS, Memory, mix, normalise
 from cgm_core.models.prompt import SPELLINGS, Marker, Prompt, Prompter
 from cgm_core.models.tensors import padded, presence
@@ -38,6 +39,9 @@ class CGM(nn.Module):
         self.prompter = Prompter(tokenizer, shape, self.vocabulary, context)
         add_adapter(lm, shape.lora_rank)
         self.lm = lm
+        # Faster stand-ins for the layers and the LM head, which `precision.prepare` may set.
+        self.fused: FusedLlama | None = None
+        self.int8_head: nn.Module | None = None
         self.head = HEADS[shape.head](lm.get_output_embeddings().in_features)
         with torch.no_grad():
             spelt = (torch.tensor(self.prompter.encode(SPELLINGS[marker])) for marker in Marker)
@@ -73,7 +77,8 @@ class CGM(nn.Module):
 
     def probabilities(self, hidden: Tensor, memory: Memory, wanted: Tensor) -> Tensor:
         """Next-token probabilities [N, V] at the N `wanted` [B, T] places of `hidden` [B, T, H]."""
-        p_vocab = self.lm.get_output_embeddings()(hidden[wanted]).float().softmax(-1)  # (3)
+        lm_head = self.int8_head or self.lm.get_output_embeddings()
+        p_vocab = lm_head(hidden[wanted]).float().softmax(-1)  # (3)
         if self.head is None:
             return p_vocab
         p_gen, attention = self.head(normalise(hidden), memory)

@@ -37,8 +37,10 @@ def _scales(rows: Tensor, largest: int) -> Tensor:
 
 
 class Int8Linear(nn.Module):
-    def __init__(self, weight: Tensor, bias: Tensor | None) -> None:
+    def __init__(self, weight: Tensor, bias: Tensor | None = None) -> None:
         super().__init__()
+        if "onednn" not in torch.backends.quantized.supported_engines:
+            raise InputError("precision int8 needs a build of torch with oneDNN, which this lacks")
         weight = _rotate(weight)  # [out, in]
         scales = _scales(weight, LARGEST_WEIGHT)
         packed = torch.ops.onednn.qlinear_prepack((weight / scales).round().to(torch.int8), None)
@@ -58,8 +60,6 @@ class Int8Linear(nn.Module):
 
 
 def quantise(model: nn.Module) -> None:
-    if "onednn" not in torch.backends.quantized.supported_engines:
-        raise InputError("precision int8 needs a build of torch with oneDNN, which this one lacks")
     for name, layer in list(model.named_modules()):
         if isinstance(layer, nn.Linear):
             model.set_submodule(name, Int8Linear(layer.weight, layer.bias))

@@ -50,13 +50,13 @@ LAYOUTS: dict[PromptStyle, Layout] = {
 }
 
 MAX_TEXT_TOKENS = 256
-MAX_ADDED_TOKENS = 48
 
 
 @dataclass(frozen=True)
 class Prompt:
     ids: tuple[int, ...]
     segments: tuple[Segment, ...]
+    added_tokens: int
 
     @property
     def text_ids(self) -> list[int]:
@@ -64,7 +64,7 @@ class Prompt:
 
     @property
     def max_output(self) -> int:
-        return self.segments.count(Segment.TEXT) + MAX_ADDED_TOKENS
+        return self.segments.count(Segment.TEXT) + self.added_tokens
 
 
 class Prompting(Protocol):
@@ -89,10 +89,12 @@ class Prompter:
     def __init__(self, tokenizer: Any, shape: GeneratorShape, vocabulary: int, context: int):
         self._tokenizer = tokenizer
         self._layout = LAYOUTS[shape.prompt]
-        self._history_tokens = shape.history_tokens
+        self._shape = shape
         self._first_marker = vocabulary
         # The most tokens of a prompt and its output together.
-        self.longest = min(context, 2 * (shape.history_tokens + MAX_TEXT_TOKENS + MAX_ADDED_TOKENS))
+        self.longest = min(
+            context, 2 * (shape.history_tokens + MAX_TEXT_TOKENS + shape.added_tokens)
+        )
         self.end_id: int = tokenizer.eos_token_id
         # An utterance is in the history of several turns.
         self.encode = lru_cache(maxsize=8192)(self._encode)
@@ -112,7 +114,7 @@ class Prompter:
         return self.decode(list(self.encode(word))).casefold() == word.casefold()
 
     def fit(self, example: Example) -> Example:
-        return fit_history(example, self._history_tokens, lambda text: len(self.encode(text)))
+        return fit_history(example, self._shape.history_tokens, lambda text: len(self.encode(text)))
 
     def fits(self, prompt: Prompt) -> bool:
         """Whether the text is short enough to be rewritten whole."""
@@ -136,6 +138,7 @@ class Prompter:
         return Prompt(
             ids=tuple(i for ids, _ in parts for i in ids),
             segments=tuple(segment for ids, segment in parts for _ in ids),
+            added_tokens=self._shape.added_tokens,
         )
 
     def target(self, prompt: Prompt, reference: str) -> tuple[int, ...]:

@@ -8,8 +8,8 @@ from pipelines.model import Model
 from schemas import Rewrite, Turn
 from schemas.settings import RewriteSettings
 
-# On a CPU, a minute or two of the shipped model's work. A GPU needs more to fill its batches.
-CPU_PART_TURNS = 600
+# On a CPU, a few minutes of the shipped model's work: with fewer dialogues, passes go half empty.
+CPU_PART_TURNS = 2_000
 GPU_PART_TURNS = 20_000
 
 # A name, and dialogues that advance together through the model.

@@ -24,7 +24,8 @@ class Attention(nn.Module):
 
     def forward(self, states: Tensor, memory: Tensor, allowed: Tensor) -> Tensor:
         query = self.query(states).unflatten(-1, (self.heads, -1)).transpose(1, 2)
-        context = scaled_dot_product_attention(query, *memory.unbind(1), attn_mask=allowed)
+        keys, values = memory.unbind(1)
+        context = scaled_dot_product_attention(query, keys, values, attn_mask=allowed)
         return self.output(context.transpose(1, 2).flatten(2))
 
 

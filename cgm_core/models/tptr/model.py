@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn.functional import pad
 
 from cgm_core.models.cgm import TINY
-from cgm_core.models.prompt import MAX_ADDED_TOKENS, MAX_TEXT_TOKENS, Segment
+from cgm_core.models.prompt import MAX_TEXT_TOKENS, Segment
 from cgm_core.models.tensors import padded, presence
 from cgm_core.models.tptr.encoder import Encoder
 from cgm_core.models.tptr.layers import DecoderLayer, LayerMemory
@@ -62,11 +62,11 @@ class TPtr(nn.Module):
         super().__init__()
         self.encoder = Encoder(config, shape)
         self.prompter = PiecePrompter(
-            self.encoder.splitter, config.vocabulary, config.history_tokens, self.encoder.context
+            self.encoder.splitter, config.vocabulary, config, self.encoder.context
         )
         # The end, the generated pieces, and one for all that were copied.
         self.symbols = nn.Embedding(len(config.vocabulary) + 2, shape.width)
-        self.positions = nn.Embedding(MAX_TEXT_TOKENS + MAX_ADDED_TOKENS + 2, shape.width)
+        self.positions = nn.Embedding(MAX_TEXT_TOKENS + config.added_tokens + 2, shape.width)
         for embedding in (self.symbols, self.positions):
             nn.init.normal_(embedding.weight, std=0.2)
         self.source = nn.Linear(2 * shape.width, shape.width)

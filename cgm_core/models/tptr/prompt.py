@@ -13,6 +13,7 @@ from cgm_core.models.prompt import MAX_TEXT_TOKENS, Prompt, Segment
 from cgm_core.models.tptr.pieces import Piece, Splitter, join, spell
 from cgm_core.words import FUNCTION_WORDS
 from schemas import Example
+from schemas.checkpoint import GeneratorShape
 
 END = 0
 TURNS_TOLD_APART = 8
@@ -29,17 +30,18 @@ class PiecePrompter:
     end_id = END
 
     def __init__(
-        self, splitter: Splitter, vocabulary: Sequence[str], history_tokens: int, context: int
+        self, splitter: Splitter, vocabulary: Sequence[str], shape: GeneratorShape, context: int
     ) -> None:
         self._splitter, self._vocabulary = splitter, vocabulary
-        self._history_tokens, self._context = history_tokens, context
+        self._shape, self._context = shape, context
         self._generated = {key: symbol for symbol, key in enumerate(vocabulary, start=1)}
 
     def is_visible(self, word: str) -> bool:
         return True
 
     def fit(self, example: Example) -> Example:
-        return fit_history(example, self._history_tokens, lambda s: len(self._splitter.split(s)))
+        budget = self._shape.history_tokens
+        return fit_history(example, budget, lambda text: len(self._splitter.split(text)))
 
     def fits(self, prompt: PiecePrompt) -> bool:
         return len(prompt.text_ids) <= MAX_TEXT_TOKENS and len(prompt.ids) <= self._context
@@ -58,7 +60,7 @@ class PiecePrompter:
         ids, segments, pieces, turns = zip(*places, strict=True)
         known = self._symbols(pieces)
         symbols = tuple(known[piece.key] if piece else END for piece in pieces)
-        return PiecePrompt(ids, segments, pieces, turns, symbols)
+        return PiecePrompt(ids, segments, self._shape.added_tokens, pieces, turns, symbols)
 
     def target(self, prompt: PiecePrompt, reference: str) -> tuple[int, ...] | None:
         """None where the reference has a piece that can be neither copied nor generated."""

@@ -1,5 +1,6 @@
 import itertools
 import math
+from functools import partial
 
 import pytest
 import torch
@@ -11,9 +12,9 @@ from cgm_core.decoding.drafts import draft
 from cgm_core.decoding.greedy import greedy
 from cgm_core.decoding.packed import Pass
 from cgm_core.decoding.tuned import Budget, TunedDecoder
-from cgm_core.models import prompt as prompt_module
 from cgm_core.models.checkpoint import Checkpoint
 from cgm_core.models.heads import HEADS
+from cgm_core.models.precision import prepare
 from cgm_core.models.prompt import Prompt, Segment
 from schemas import Example
 from tests import tiny
@@ -23,10 +24,10 @@ EVERY_MODEL = pytest.mark.parametrize(
 )
 
 
-@pytest.fixture(autouse=True)
-def short_outputs(monkeypatch):
+@pytest.fixture
+def make_model(make_model):
     """Untrained models seldom end by themselves."""
-    monkeypatch.setattr(prompt_module, "MAX_ADDED_TOKENS", 5)
+    return partial(make_model, added_tokens=5)
 
 
 def drain(decoder, prompts):
@@ -52,6 +53,22 @@ def test_batched_tuned_and_one_beam_all_equal_greedy_alone(make_model, examples,
     assert_same(greedy(model, prompts), alone)
     assert_same(beam_search(model, prompts, width=1), alone)
     assert_same(drain(TunedDecoder(model), prompts), alone)
+
+
+def test_fused_layers_change_no_output_and_share_the_weights(make_model, examples):
+    model = make_model()
+    for name, weight in model.lm.named_parameters():
+        if "norm" in name:
+            weight.uniform_(0.5, 1.5)
+    prompts = [model.prompter.build(example) for example in examples]
+    expected = greedy(model, prompts)
+    prepare(Checkpoint(None, model), torch.device("cpu"), "fp32")
+    assert_same(greedy(model, prompts), expected)
+
+    mlp = model.lm.base_model.layers[0].mlp
+    assert len({p.untyped_storage().data_ptr() for p in mlp.parameters()}) == 2
+    mlp.forward = None  # the fused layers must not need it
+    assert_same(drain(TunedDecoder(model), prompts), expected)
 
 
 @pytest.mark.parametrize("family", ["gpt2", "llama"])
@@ -97,7 +114,7 @@ def test_running_out_of_memory_halves_the_batch(make_model, examples, monkeypatc
 def test_a_draft_continues_the_longest_match_and_stops_at_the_frame():
     frame, history, text = Segment
     ids = (0, 5, 6, 7, 8, 99, 9, 6, 3, 99)
-    prompt = Prompt(ids, (frame, *[history] * 4, frame, *[text] * 3, frame))
+    prompt = Prompt(ids, (frame, *[history] * 4, frame, *[text] * 3, frame), added_tokens=5)
     assert draft(prompt, [], 2) == [9, 6, 3]
     assert draft(prompt, [1, 5, 6], 5) == [7, 8]
     assert draft(prompt, [6], 5) == [3]
@@ -126,7 +143,7 @@ class Table:
 
 
 def test_a_wider_beam_finds_the_likelier_output():
-    prompts = [Prompt((1,), (Segment.TEXT,))] * 2
+    prompts = [Prompt((1,), (Segment.TEXT,), added_tokens=5)] * 2
     assert [output.ids for output in greedy(Table(), prompts)] == [(1,), (1,)]
     assert [output.ids for output in beam_search(Table(), prompts, width=2)] == [(2,), (2,)]
 

@@ -1,6 +1,7 @@
 import pytest
 import torch
 
+from cgm_core import Rewriter
 from cgm_core.models.int8 import Int8Linear, quantise
 
 
@@ -25,3 +26,14 @@ def test_every_layer_of_the_backbone_is_quantised(make_model, examples, family):
     layers = sum(isinstance(module, Int8Linear) for module in model.modules())
     assert layers == {"gpt2": 8, "llama": 14}[family]
     assert (model.prefill(prompts)[0] - exact).abs().sum(-1).max() < 0.05
+
+
+@pytest.mark.parametrize("beams", [1, 2])
+def test_int8_rewrites_as_fp32_does(tiny_checkpoint, beams):
+    def rewrite(precision):
+        rewriter = Rewriter.load(tiny_checkpoint, precision=precision, beams=beams, device="cpu")
+        return rewriter.rewrite(["I met Bo today.", "Good."], "Who is that?")
+
+    exact, rounded = rewrite("fp32"), rewrite("int8")
+    assert rounded.rewrite == exact.rewrite == "Who is Bo?"
+    assert 0 < abs(rounded.confidence - exact.confidence) < 0.05

@@ -13,7 +13,7 @@ from cgm_core.models.tptr.prompt import END, PiecePrompter, choose_vocabulary
 from cgm_core.training.corpus import Corpus
 from cgm_core.training.run import train
 from schemas import Example
-from schemas.checkpoint import GeneratorConfig
+from schemas.checkpoint import GeneratorConfig, GeneratorShape
 from schemas.recipe import Recipe
 
 EXAMPLES = [
@@ -29,7 +29,7 @@ def prompter(*vocabulary):
     tokenizer = BertTokenizer(
         {word: i for i, word in enumerate(WORDS.split())}, strip_accents=False
     )
-    return PiecePrompter(Splitter(tokenizer), vocabulary, history_tokens=64, context=128)
+    return PiecePrompter(Splitter(tokenizer), vocabulary, GeneratorShape(), context=128)
 
 
 def model(pointer="lambda", vocabulary=()):
