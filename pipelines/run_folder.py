@@ -82,7 +82,7 @@ class RunFolder:
         if {file["path"] for file in run["inputs"]} & {self.path(name) for name in own}:
             raise InputError(f"the input is part of the run in {self.root}: give another --output")
         finished = [name for name in own if not _is_unfinished(name)]
-        if finished and not self._holds_a_run():
+        if finished and not self.holds_a_run():
             raise InputError(
                 f"{self.path(finished[0])} is not from a run, and a run would replace it: "
                 "give another --output"
@@ -112,7 +112,7 @@ class RunFolder:
         storage.delete([self.path(name) for name in self._own_files() if _is_unfinished(name)])
         storage.write_json(self.path(MANIFEST), manifest)
 
-    def _holds_a_run(self) -> bool:
+    def holds_a_run(self) -> bool:
         """Of any version. Other programs also write files called `run.json` or `metrics.json`."""
         if not self.has(RUN):
             return False

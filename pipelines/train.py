@@ -9,7 +9,6 @@ from rich.console import Console
 from pipelines.command import Parser, add_settings, command, parse_settings, printable
 from pipelines.readers import ReadSettings
 from pipelines.train_flags import TrainFlags, recipe_of
-from pipelines.train_inputs import read_labelled
 from pipelines.train_progress import TrainingBars
 from schemas.errors import InputError
 
@@ -33,6 +32,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
 
     from cgm_core.training.corpus import Corpus
+    from pipelines.train_inputs import read_labelled
 
     corpus = Corpus.read(recipe, lambda pattern: read_labelled(pattern, reading, console.print))
 

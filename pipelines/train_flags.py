@@ -73,7 +73,8 @@ def recipe_of(flags: TrainFlags, inputs: Sequence[str], dev: Sequence[str]) -> R
         raise InputError(f"{flags.config} is not a recipe: {error}") from error
     except ValidationError as error:
         fault = error.errors()[0]
-        raise InputError(f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}") from error
+        message = fault["msg"].removeprefix("Value error, ")
+        raise InputError(f"{'.'.join(map(str, fault['loc']))}: {message}") from error
     fixed = recipe.generator.model_fields_set & {"backbone", *GeneratorShape.model_fields}
     fixed |= recipe.faithfulness.model_fields_set
     if recipe.start_from and fixed:

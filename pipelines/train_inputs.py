@@ -7,7 +7,7 @@ from dataclasses import replace
 from pipelines import storage
 from pipelines.command import printable
 from pipelines.readers import ReadSettings, read_dialogues
-from pipelines.run_folder import REWRITES, RUN, RunFolder
+from pipelines.run_folder import REWRITES, RunFolder
 from pipelines.summary.groups import by_dialogue
 from schemas import Rewrite, Turn
 
@@ -17,7 +17,7 @@ def read_labelled(
 ) -> list[list[Turn]]:
     pattern = os.path.expandvars(pattern)
     run = RunFolder(storage.absolute(pattern))
-    if run.has(RUN) and run.read_run()["command"] == "rewrite":
+    if run.holds_a_run() and run.read_run()["command"] == "rewrite":
         return _labelled_by_run(run, say)
     dialogues, rejected = read_dialogues([pattern], reading)
     if rejected:

@@ -52,7 +52,7 @@ class GeneratorRecipe(GeneratorShape, Schedule):
     def _is_one_kind(self) -> Self:
         if self.backbone == SCRATCH and not self.transformer:
             raise ValueError("only the t-ptr and t-gen presets can be trained from scratch")
-        if self.transformer and (self.head, self.prompt) != ("pointer", "delimited"):
+        if self.transformer and self.model_fields_set & {"head", "prompt"}:
             raise ValueError("head and prompt are CGM's settings, and a transformer has neither")
         return self
 

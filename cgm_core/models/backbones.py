@@ -105,7 +105,8 @@ def load_backbone(
         config = AutoConfig.from_pretrained(folder, **_ONLY_DATA)
         if layers:
             config.num_hidden_layers = min(layers, config.num_hidden_layers)
-        model = auto_class.from_pretrained(
-            folder, config=config, dtype="float32", use_safetensors=True, **_ONLY_DATA
-        )
+        options = {"dtype": "float32", "use_safetensors": True, "output_loading_info": True}
+        model, loaded = auto_class.from_pretrained(folder, config=config, **options, **_ONLY_DATA)
+        if missing := [name for name in loaded["missing_keys"] if "pooler" not in name]:
+            raise ValueError(f"it is another kind of model, with no weights for {min(missing)}")
         return model, AutoTokenizer.from_pretrained(folder, **_ONLY_DATA)

@@ -39,15 +39,8 @@ class Teacher:
         self._config, self._prompter = config, prompter
 
     def for_generator(self, mix: Mix) -> list[GeneratorLesson]:
-        lessons = []
-        for sample in self._draw(mix, self.suits_generator):
-            prompt = self._prompter.build(self._seen(sample))
-            target = self._prompter.target(prompt, sample.reference)
-            if target is None or len(target) > prompt.max_output:
-                continue
-            if self._prompter.fits(prompt) and self.suits_generator(sample):
-                lessons.append((prompt, target))
-        return lessons
+        drawn = self._draw(mix, self.suits_generator)
+        return [lesson for sample in drawn if (lesson := self._generator_lesson(sample))]
 
     def for_gate(self, mix: Mix) -> list[GateLesson]:
         return [
@@ -56,10 +49,20 @@ class Teacher:
         ]
 
     def suits_generator(self, sample: Sample) -> bool:
-        """Under the faithfulness rule, a reference that breaks it would teach invention."""
-        if not self._config.faithfulness.enforce:
-            return True
-        return bool(sample.history) and is_faithful(self._seen(sample), sample.reference)
+        return self._generator_lesson(sample) is not None
+
+    def _generator_lesson(self, sample: Sample) -> GeneratorLesson | None:
+        example = self._seen(sample)
+        # Under the faithfulness rule, a reference that breaks it would teach invention.
+        if self._config.faithfulness.enforce and not (
+            sample.history and is_faithful(example, sample.reference)
+        ):
+            return None
+        prompt = self._prompter.build(example)
+        target = self._prompter.target(prompt, sample.reference)
+        if target is None or len(target) > prompt.max_output or not self._prompter.fits(prompt):
+            return None
+        return prompt, target
 
     def _seen(self, sample: Sample) -> Example:
         shape = self._config.generator

@@ -61,6 +61,17 @@ def test_every_transformer_preset_learns_to_copy(train, backbones, logs, tmp_pat
     assert rewriter.rewrite(["I met Bo today.", "Good."], "Who is that?").rewrite == "Who is Bo?"
 
 
+def test_an_encoder_is_refused_as_a_causal_backbone(train, backbones, tmp_path, capsys):
+    assert train(tmp_path, "--backbone", backbones["bert"]) == 2
+    assert "another kind of model" in capsys.readouterr().err
+
+
+def test_another_programs_run_file_does_not_hide_the_logs(tmp_path):
+    write_log(tmp_path / "log.jsonl", tiny.dialogue("a", "Bo"))
+    write_log(tmp_path / "run.json", [{"dialogue_id": "b", "text": "Hello."}])
+    assert len(read_labelled(str(tmp_path), ReadSettings(), print)) == 2
+
+
 def test_a_runs_rewrites_serve_as_labels(tiny_checkpoint, tmp_path):
     rows = [
         turn | {"reference": None} for turn in tiny.dialogue("a", "Bo") + tiny.dialogue("b", "Cy")

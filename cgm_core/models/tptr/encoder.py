@@ -39,7 +39,8 @@ class Encoder(nn.Module):
 
     def forward(self, ids: Tensor, turns: Tensor, present: Tensor) -> Tensor:
         """Encodings [B, P, W] from three [B, P] tensors."""
-        inputs = self.bert.get_input_embeddings()(ids) + self.turns(turns)
+        words = self.bert.get_input_embeddings()(ids)
+        inputs = words + self.turns(turns).to(words.dtype)
         hidden = self.bert(inputs_embeds=inputs, attention_mask=present).last_hidden_state
         return self.projection(hidden.float())
 

@@ -1,7 +1,7 @@
 """The whole Transformer, behind the interface that decoders use. Shapes are named in `layers`."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Any
 
 import torch
@@ -33,8 +33,7 @@ class State:
     layers: list[LayerMemory]
 
     def select(self, rows: Tensor) -> None:
-        for field in fields(self)[:-1]:
-            setattr(self, field.name, getattr(self, field.name)[rows])
+        vars(self).update({k: v[rows] for k, v in vars(self).items() if isinstance(v, Tensor)})
         self.layers = [LayerMemory(*(part[rows] for part in layer)) for layer in self.layers]
 
     def follow(self, symbols: Tensor) -> tuple[Tensor, Tensor]:

@@ -12,6 +12,7 @@ from cgm_core.words import UNSPACED, split_words
 CONTINUES = "##"
 HASHED_WORDS = 16384
 
+_OPENERS = {"The", "An", "This", "That", "These", "Those", "My", "Your", "Our"}
 _NO_SPACE_BEFORE = regex.compile(rf"[{UNSPACED}\p{{Pe}}\p{{Pf}},.:;!?%'\-/、。，！？]")
 _NO_SPACE_AFTER = regex.compile(rf"[{UNSPACED}\p{{Ps}}\p{{Pi}}\p{{Sc}}#'’\-/、。，！？]")
 
@@ -22,7 +23,7 @@ class Piece(NamedTuple):
     id: int  # what the encoder reads
     key: str  # equal for pieces that may stand for each other
     spelling: str
-    spaced: bool  # whether a space came before it
+    gap: str  # what stood between it and the piece before: a space, "°", or nothing
 
 
 class Splitter:
@@ -42,10 +43,11 @@ class Splitter:
         pieces, previous_end = [], 0
         for word in split_words(text):
             spelling, start = text[word.start : word.end], 0
+            gap = regex.sub(r"\s+", " ", text[previous_end : word.start])
             for end, token in self._ends(spelling).items():
                 part = spelling[start:end]
                 key = (CONTINUES if start else "") + part.lower().replace("’", "'")
-                pieces.append(Piece(token, key, part, not start and word.start > previous_end))
+                pieces.append(Piece(token, key, part, "" if start else gap))
                 start = end
             previous_end = word.end
         return tuple(pieces)
@@ -64,13 +66,15 @@ class Splitter:
 
 def spell(key: str) -> Piece:
     """The piece for a key that was generated and not copied."""
-    return Piece(0, key, key.removeprefix(CONTINUES), spaced=False)
+    return Piece(0, key, key.removeprefix(CONTINUES), gap="")
 
 
 def join(runs: Iterable[Sequence[Piece]]) -> str:
     """Within a run the source's spacing is kept; between runs it follows from the characters."""
     text = ""
     for first, *rest in runs:
+        if text and first.spelling in _OPENERS and rest and rest[0].gap == " ":
+            first = spell(first.key)  # it opened a sentence there, and opens none here
         closed_up = (
             not text
             or first.key.startswith(CONTINUES)
@@ -78,5 +82,5 @@ def join(runs: Iterable[Sequence[Piece]]) -> str:
             or _NO_SPACE_AFTER.match(text[-1])
         )
         text += first.spelling if closed_up else " " + first.spelling
-        text += "".join(" " * piece.spaced + piece.spelling for piece in rest)
+        text += "".join(piece.gap + piece.spelling for piece in rest)
     return text

@@ -11,7 +11,6 @@ from dataclasses import dataclass
 from cgm_core.examples import fit_history
 from cgm_core.models.prompt import MAX_TEXT_TOKENS, Prompt, Segment
 from cgm_core.models.tptr.pieces import Piece, Splitter, join, spell
-from cgm_core.words import FUNCTION_WORDS
 from schemas import Example
 from schemas.checkpoint import GeneratorShape
 
@@ -34,14 +33,18 @@ class PiecePrompter:
     ) -> None:
         self._splitter, self._vocabulary = splitter, vocabulary
         self._shape, self._context = shape, context
+        self._can_copy = not shape.transformer or shape.transformer.pointer != "none"
         self._generated = {key: symbol for symbol, key in enumerate(vocabulary, start=1)}
 
     def is_visible(self, word: str) -> bool:
         return True
 
     def fit(self, example: Example) -> Example:
-        budget = self._shape.history_tokens
-        return fit_history(example, budget, lambda text: len(self._splitter.split(text)))
+        def count(text: str) -> int:
+            return len(self._splitter.split(text))
+
+        room = self._context - count(example.text) - len(example.history) - 2  # less the marks
+        return fit_history(example, min(self._shape.history_tokens, room), count)
 
     def fits(self, prompt: PiecePrompt) -> bool:
         return len(prompt.text_ids) <= MAX_TEXT_TOKENS and len(prompt.ids) <= self._context
@@ -64,7 +67,7 @@ class PiecePrompter:
 
     def target(self, prompt: PiecePrompt, reference: str) -> tuple[int, ...] | None:
         """None where the reference has a piece that can be neither copied nor generated."""
-        known = self._symbols(prompt.pieces)
+        known = self._symbols(prompt.pieces) if self._can_copy else {}
         keys = [piece.key for piece in self._splitter.split(reference)]
         try:
             return (*(known.get(key) or self._generated[key] for key in keys), END)
@@ -83,19 +86,15 @@ class PiecePrompter:
 
     def _runs(self, prompt: PiecePrompt, symbols: Sequence[int]) -> Iterator[list[Piece]]:
         """`symbols` as the longest stretches of the prompt, whose spelling and spacing they get."""
-        done = 0
-        while done < len(symbols):
-            size, start = max(
-                (_shared(prompt.symbols[start:], symbols[done:]), start)
-                for start, symbol in enumerate(prompt.symbols)
-                if symbol in (symbols[done], END)
-            )
-            run = [piece for piece in prompt.pieces[start : start + size] if piece]
-            if not run or (done and run[0].key in FUNCTION_WORDS - {"i"}):
-                # "The" opened a sentence where it stood, and opens none here.
-                run[:1] = [spell(run[0].key if run else self._vocabulary[symbols[done] - 1])]
-            yield run
-            done += len(run)
+        while symbols:
+            places = [place for place, symbol in enumerate(prompt.symbols) if symbol == symbols[0]]
+            if places:
+                size, start = max((_shared(prompt.symbols[p:], symbols), p) for p in places)
+                yield [piece for piece in prompt.pieces[start : start + size] if piece]
+            else:
+                size = 1
+                yield [spell(self._vocabulary[symbols[0] - 1])]
+            symbols = symbols[size:]
 
 
 def _shared(first: Sequence[int], second: Sequence[int]) -> int:

@@ -46,7 +46,10 @@ def model(pointer="lambda", vocabulary=()):
     [
         ("Pizza Hut sells pizzas.", "Is it open?", "Is Pizza Hut open?", ()),
         ("Order A-12/b costs $3.50", "Is it late?", "Is Order A-12/b late?", ()),
-        ("Zoë called. The Hut too.", "And the menu?", "And the menu of the Hut?", ("of",)),
+        ("The pizza is hot.", "And a price?", "And a price of the pizza?", ("of",)),
+        ("Will Smith acts.", "How old is he?", "How old is Will Smith?", ()),
+        ("A-12 is late.", "Where is it?", "Where is A-12?", ()),
+        ("Set it to 20°C now", "Is that warm?", "Is 20°C warm?", ()),
         ("Zoë called.", "Is her pizza hot?", "Is Zoë's pizza hot?", ("'", "s")),
         ("你知道𠮷野家吗", "它是什么", "𠮷野家是什么", ()),
         ("我买了iPhone X", "它好用吗", "iPhone X好用吗", ()),
@@ -65,6 +68,13 @@ def test_unknown_words_are_read_alike_and_written_apart():
     assert prompt.ids == (2, 1, 1, 3, 1, 3)
     assert prompt.symbols == (END, 2, 3, END, 2, END)
     assert prompt.turns == (0, 1, 1, 1, 0, 0)
+
+
+def test_history_gives_way_to_the_text_in_a_short_context():
+    writer, text = prompter(), "is it open ? " * 25
+    prompt = writer.build(writer.fit(Example(("the hut . " * 30, "the pizza . " * 30), text)))
+    assert writer.fits(prompt)
+    assert len(prompt.ids) > 120
 
 
 def test_a_typed_mark_stays_text():
@@ -138,6 +148,7 @@ def test_trained_from_scratch_it_copies_characters_that_it_never_saw(tmp_path):
     dialogues = [dialogue(*pair) for pair in enumerate(names)]
     train(recipe, Corpus.read(recipe, lambda _: dialogues), tmp_path, device="cpu")
 
-    rewriter = Rewriter.load(tmp_path, min_confidence=0)
-    result = rewriter.rewrite(["你知道𠮷龘犇吗", "知道"], "她是歌手😀")
-    assert (result.rewrite, result.edits[0].source_turn) == ("𠮷龘犇是歌手😀", 0)
+    for precision in "fp32", "bf16", "int8":
+        rewriter = Rewriter.load(tmp_path, min_confidence=0, precision=precision, device="cpu")
+        result = rewriter.rewrite(["你知道𠮷龘犇吗", "知道"], "她是歌手😀")
+        assert (result.rewrite, result.edits[0].source_turn) == ("𠮷龘犇是歌手😀", 0)
