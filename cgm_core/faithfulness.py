@@ -26,6 +26,7 @@ _QUANTITY_OR_ORDER = regex.compile(
     r"\b(?:two|three|four|five|six|seven|eight|nine|ten|before|after)\b|[\p{Sm}\p{Sc}%#]",
     regex.IGNORECASE,
 )
+_NAME_IN_A_SENTENCE = regex.compile(r"(?<=[\w,] )\p{Lu}\p{Ll}\w*")
 _NEXT_WORD = regex.compile(r" +(\w+)")
 _SYMBOL = regex.compile(r"\p{S}")
 
@@ -75,10 +76,12 @@ def _alters(text: str, rewrite: str) -> bool:
 
 
 def _drops(text: str, rewrite: str) -> bool:
-    """Whether words went and none came, or too many went."""
+    """Whether words went and none came, too many went, or a name did."""
     before, after = plain_words(text), plain_words(rewrite)
     lost = set(map(_stem, set(before) - FUNCTION_WORDS)) - set(map(_stem, after))
-    return Counter(after) < Counter(before) or len(lost) > MOST_CONTENT_WORDS_LOST
+    names = {_stem(name.casefold()) for name in _NAME_IN_A_SENTENCE.findall(text)}
+    too_much = len(lost) > MOST_CONTENT_WORDS_LOST or bool(lost & names)
+    return too_much or Counter(after) < Counter(before)
 
 
 def _restores(text: str, rewrite: str) -> bool:

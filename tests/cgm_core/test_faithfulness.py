@@ -49,6 +49,7 @@ def test_faithful_rewrites_pass(text, rewrite):
         ("Where is it?", "Where is my order my order?"),
         ("Refund that", "Refund the €1,250.50"),
         ("Cancel that order", "Cancel the order"),
+        ("Send it to Leeds", "Send it to the order"),
         ("Call Bo and add him", "Call Bo and add Bo"),
         ("it shows -50", "my order shows 50"),
         ("is it 50% off", "is the order 50 off"),

@@ -44,7 +44,9 @@ class Near(float):
     """The last digits of a model's output move with the CPU and the number of threads."""
 
     def __eq__(self, other):
-        return isinstance(other, int | float) and math.isclose(self, other, rel_tol=1e-4)
+        if not isinstance(other, int | float):
+            return NotImplemented
+        return math.isclose(self, other, rel_tol=1e-4)
 
     __hash__ = None
 
