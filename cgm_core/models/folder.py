@@ -13,13 +13,12 @@ from schemas.errors import CheckpointError
 from schemas.versions import CHECKPOINT_FORMAT
 
 DEFAULT_CHECKPOINT = Path(__file__).parent.parent / "pretrained"
-SHIPPED: dict[str | Path, Path] = {"default": DEFAULT_CHECKPOINT}
 CONFIG_FILE = "config.json"
 
 
 def locate(model: str | Path | None) -> Path:
-    """The folder of a checkpoint named by path or hub id, or of one that ships."""
-    return SHIPPED.get(model or "default") or fetch(str(model), subfolders=True)
+    """The folder of a checkpoint's path or hub id; the shipped one for None or "default"."""
+    return DEFAULT_CHECKPOINT if model in (None, "default") else fetch(str(model), subfolders=True)
 
 
 def weights_file(folder: Path, part: str) -> Path:

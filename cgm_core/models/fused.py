@@ -38,7 +38,7 @@ def plain_product(weight: Tensor) -> Product:
 class FusedLlama:
     """Takes a backbone that is final: merged, on its device, and of its type."""
 
-    def __init__(self, backbone: Any, product: Callable[[Tensor], Product] = plain_product) -> None:
+    def __init__(self, backbone: Any, product: Callable[[Tensor], Product]) -> None:
         self._config, self._rotary = backbone.config, backbone.rotary_emb
         self._last_norm = backbone.norm.weight
         self._layers = [

@@ -26,8 +26,6 @@ class PiecePrompt(Prompt):
 
 
 class PiecePrompter:
-    end_id = END
-
     def __init__(
         self, splitter: Splitter, vocabulary: Sequence[str], shape: GeneratorShape, context: int
     ) -> None:
