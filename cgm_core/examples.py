@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 import regex
 
-from cgm_core.words import FUNCTION_WORDS, UNSPACED, plain_words
+from cgm_core.literals import literal_keys, without_literals
+from cgm_core.words import SENTENCE_END, UNSPACED, content_stems, plain_words
 from schemas import Example, Turn
 from schemas.settings import HistoryMode
 
@@ -16,7 +17,6 @@ from schemas.settings import HistoryMode
 MESSAGES_IN_A_RUN = 8
 SHORTEST_USEFUL_TOKENS = 6
 _PIECE = regex.compile(rf"[{UNSPACED}]|[^\s{UNSPACED}]+")
-_SENTENCE_END = regex.compile(r"(?<=[.!?])\s+|(?<=[。！？])")
 
 CountTokens = Callable[[str], int]
 
@@ -53,18 +53,19 @@ class History:
 
     def source_of(self, insert: str) -> int | None:
         """The turn that holds most of `insert`: one that said it itself, and the latest such."""
-        wanted = set(plain_words(insert)) - FUNCTION_WORDS
+        literals, stems = literal_keys(insert), content_stems(without_literals(insert))
 
-        def held(text: str) -> int:
-            return sum(map(len, wanted.intersection(plain_words(text))))
+        def held(text: str) -> tuple[int, int]:
+            """Whole ids count first, and then the letters of other words."""
+            return len(literals & literal_keys(text)), sum(map(len, stems & content_stems(text)))
 
         ranked = [
             (held(resolved), held(turn.text), turn.turn_index)
             for run in self._runs
             for turn, resolved in run
         ]
-        letters, _, turn_index = max(ranked, default=(0, 0, None))
-        return turn_index if letters else None
+        found = [rank for rank in ranked if any(rank[0])]
+        return max(found)[-1] if found else None
 
 
 def fit_history(example: Example, budget: int, count: CountTokens) -> Example:
@@ -92,7 +93,7 @@ def _shorten(utterance: str, text: str, allowance: int, count: CountTokens) -> s
     if "\n" in utterance:
         messages = Example(tuple(utterance.split("\n")), text)
         return "\n".join(fit_history(messages, allowance, count).history)
-    sentences = [sentence for sentence in _SENTENCE_END.split(utterance) if sentence.strip()]
+    sentences = [sentence for sentence in SENTENCE_END.split(utterance) if sentence.strip()]
     topic = {word for word in plain_words(text) if len(word) > 3}
 
     def usefulness(index: int) -> tuple[int, int]:

@@ -1,20 +1,31 @@
 """The rule that a rewrite must obey: add only what the dialogue said, and lose nothing exact."""
 
 from collections import Counter
-from functools import lru_cache
+from collections.abc import Iterator
+from itertools import pairwise
 
 import regex
-import snowballstemmer
 
 from cgm_core.edits import find_edits
 from cgm_core.language import is_foreign
-from cgm_core.literals import find_literals, without_literals
-from cgm_core.words import FUNCTION_WORDS, plain_words
+from cgm_core.literals import find_literals, literal_keys, without_literals
+from cgm_core.words import FUNCTION_WORDS, SENTENCE_END, content_stems, plain_words, stem
 from schemas import Example
 from schemas.checkpoint import Faithfulness
 
 # Enough to replace "the second option"; more is a part of the request going missing.
 MOST_CONTENT_WORDS_LOST = 2
+
+DETERMINERS = frozenset(
+    "the this that these those any other another his her its their which".split()  # noqa: SIM905
+)
+# Words that point back, or that ask for nothing.
+REPLACEABLE = frozenset(
+    """here then so same first second third last next former latter afterward afterwards
+    either all anything something anyone someone anywhere somewhere em hers theirs
+    thats whats hes shes theyre ok okay oh well just now too instead please
+    """.split()  # noqa: SIM905
+)
 
 _NEGATION = regex.compile(
     r"\b(?:no|not|never|none|nothing|nobody|nowhere|neither|nor|without|cannot|unable"
@@ -23,36 +34,40 @@ _NEGATION = regex.compile(
     regex.IGNORECASE,
 )
 _QUANTITY_OR_ORDER = regex.compile(
-    r"\b(?:two|three|four|five|six|seven|eight|nine|ten|before|after)\b|[\p{Sm}\p{Sc}%#]",
+    r"\b(?:two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|\w+teen|hundred|thousand"
+    r"|(?:twen|thir|for|fif|six|seven|eigh|nine)ty|before|after)\b|[\p{Sm}\p{Sc}%#]",
     regex.IGNORECASE,
 )
-_NAME_IN_A_SENTENCE = regex.compile(r"(?<=[\w,] )\p{Lu}\p{Ll}\w*")
+_NAME_IN_A_SENTENCE = regex.compile(r"(?<=[\w,] )\p{Lu}\w+")
 _NEXT_WORD = regex.compile(r" +(\w+)")
 _SYMBOL = regex.compile(r"\p{S}")
 
 
 def is_acceptable(example: Example, rewrite: str, rule: Faithfulness) -> bool:
     """Whether a checkpoint with this rule may let `rewrite` through."""
-    if not plain_words(rewrite) or _loops(example.text, rewrite):
+    if not plain_words(rewrite) or _loops(example, rewrite):
         return False
-    if rule.enforce and not (is_faithful(example, rewrite) and _restores(example.text, rewrite)):
+    if rule.enforce and not (is_faithful(example, rewrite) and _restores(example, rewrite)):
+        return False
+    if rule.enforce and rule.language == "en" and _changes_request(example.text, rewrite):
         return False
     return not (rule.language and is_foreign(example, rule.language))
 
 
 def is_faithful(example: Example, rewrite: str) -> bool:
     text = example.text
-    return not (invents(example, rewrite) or _alters(text, rewrite) or _drops(text, rewrite))
+    faults = (_alters, _drops, _rambles)
+    return not (invents(example, rewrite) or any(fault(text, rewrite) for fault in faults))
 
 
 def invents(example: Example, rewrite: str) -> bool:
     """Whether `rewrite` holds a word, a symbol or a part of an id that the dialogue does not."""
     said = "\n".join((*example.history, example.text))
-    if _literals(rewrite) - _literals(said) or set(_SYMBOL.findall(rewrite)) - set(said):
+    if literal_keys(rewrite) - literal_keys(said) or set(_SYMBOL.findall(rewrite)) - set(said):
         return True
     known = set(plain_words(without_literals(said)))
     new = set(plain_words(without_literals(rewrite))) - known - FUNCTION_WORDS
-    return bool(new) and not set(map(_stem, new)) <= set(map(_stem, known))
+    return bool(new) and not set(map(stem, new)) <= set(map(stem, known))
 
 
 def _alters(text: str, rewrite: str) -> bool:
@@ -70,28 +85,61 @@ def _alters(text: str, rewrite: str) -> bool:
             for e in find_edits(text, rewrite)
             for start, end in spans
         )
-        or bool(_literals(text) - _literals(rewrite))
+        or bool(literal_keys(text) - literal_keys(rewrite))
         or len(_NEGATION.findall(rewrite)) != len(_NEGATION.findall(text))
     )
 
 
 def _drops(text: str, rewrite: str) -> bool:
     """Whether words went and none came, too many went, or a name did."""
-    before, after = plain_words(text), plain_words(rewrite)
-    lost = set(map(_stem, set(before) - FUNCTION_WORDS)) - set(map(_stem, after))
-    names = {_stem(name.casefold()) for name in _NAME_IN_A_SENTENCE.findall(text)}
+    lost, names = _lost(text, rewrite), content_stems(" ".join(_NAME_IN_A_SENTENCE.findall(text)))
     too_much = len(lost) > MOST_CONTENT_WORDS_LOST or bool(lost & names)
-    return too_much or Counter(after) < Counter(before)
+    return too_much or Counter(plain_words(rewrite)) < Counter(plain_words(text))
 
 
-def _restores(text: str, rewrite: str) -> bool:
-    """Whether any content is new. Otherwise the turn is only reworded, and is better left."""
-    return bool(set(plain_words(rewrite)) - set(plain_words(text)) - FUNCTION_WORDS)
+def _changes_request(text: str, rewrite: str) -> bool:
+    """Whether a word went that does not point back. Only English ones can be told."""
+    return bool(_lost(text, rewrite) & set(map(stem, _request(plain_words(text)))))
 
 
-def _loops(text: str, rewrite: str) -> bool:
-    """Whether `rewrite` stutters where `text` does not: a phrase twice in a row, a word thrice."""
-    return bool(_stutters(plain_words(rewrite)) - _stutters(plain_words(text)))
+def _lost(text: str, rewrite: str) -> set[str]:
+    return content_stems(text) - set(map(stem, plain_words(rewrite)))
+
+
+def _request(words: list[str]) -> Iterator[str]:
+    """The words that are in no phrase like "the second option", and do not point back alone."""
+    phrase_room = 0
+    for word in words:
+        if word in DETERMINERS:
+            phrase_room = MOST_CONTENT_WORDS_LOST
+        elif phrase_room and word not in FUNCTION_WORDS:
+            phrase_room -= 1
+        else:
+            phrase_room = 0
+            if word not in REPLACEABLE:
+                yield word
+
+
+def _restores(example: Example, rewrite: str) -> bool:
+    """Whether it completes the turn, which a rewording or an echo of the history does not."""
+    before, after = set(plain_words(example.text)), plain_words(rewrite)
+    sentences = (s for said in example.history for s in (said, *SENTENCE_END.split(said)))
+    keeps_little = 2 * len(before.intersection(after)) < len(before)
+    echoes = keeps_little and after in map(plain_words, sentences)
+    return bool(set(after) - before - FUNCTION_WORDS) and not echoes
+
+
+def _rambles(text: str, rewrite: str) -> bool:
+    """Whether one edit says the same pair of words thrice."""
+    inserts = (plain_words(edit.insert) for edit in find_edits(text, rewrite))
+    pairs = (Counter(pairwise(w for w in words if w not in FUNCTION_WORDS)) for words in inserts)
+    return any(count >= 3 for counts in pairs for count in counts.values())
+
+
+def _loops(example: Example, rewrite: str) -> bool:
+    """Whether `rewrite` stutters where the dialogue does not: a phrase twice, or a word thrice."""
+    new = _stutters(plain_words(rewrite))
+    return bool(new and new - _stutters(plain_words(" ".join((*example.history, example.text)))))
 
 
 def _stutters(words: list[str]) -> set[tuple[str, ...]]:
@@ -103,13 +151,3 @@ def _stutters(words: list[str]) -> set[tuple[str, ...]]:
             if words[start : start + size * repeats] == phrase * repeats:
                 found.add(tuple(phrase))
     return found
-
-
-def _literals(text: str) -> set[str]:
-    return {literal.key for literal in find_literals(text)}
-
-
-@lru_cache(maxsize=65536)
-def _stem(word: str) -> str:
-    # A stemmer keeps state, so threads cannot share one.
-    return str(snowballstemmer.stemmer("english").stemWord(word))

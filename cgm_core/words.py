@@ -1,8 +1,10 @@
 """Words as edits and the faithfulness rule count them."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import regex
+import snowballstemmer
 
 FUNCTION_WORDS = frozenset(
     """a an the this that these those some any other another else each both one ones
@@ -17,6 +19,7 @@ FUNCTION_WORDS = frozenset(
 UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}"
 LETTER = rf"[[\p{{L}}\p{{N}}_]--[{UNSPACED}]]"
 RUN = rf"{LETTER}(?:{LETTER}|\p{{M}})*"
+SENTENCE_END = regex.compile(r"(?<=[.!?])\s+|(?<=[。！？])")
 
 # Emoji and invisible characters match nothing here, so no edit ever touches them.
 _WORD = regex.compile(rf"[{UNSPACED}]|{RUN}|[\p{{P}}\p{{Sc}}\p{{Sm}}`^´]", regex.V1)
@@ -44,3 +47,13 @@ def is_mark(key: str) -> bool:
 def plain_words(text: str) -> list[str]:
     """The keys of the words alone, without punctuation."""
     return [word.key for word in split_words(text) if not is_mark(word.key)]
+
+
+def content_stems(text: str) -> set[str]:
+    return {stem(word) for word in plain_words(text) if word not in FUNCTION_WORDS}
+
+
+@lru_cache(maxsize=65536)
+def stem(word: str) -> str:
+    # A stemmer keeps state, so threads cannot share one.
+    return str(snowballstemmer.stemmer("english").stemWord(word))

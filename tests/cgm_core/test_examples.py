@@ -1,3 +1,4 @@
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -45,6 +46,16 @@ def test_the_source_is_the_turn_that_said_it():
     assert history.source_of(" of Da Vinci") == 0
     assert history.source_of("meal") == 2
     assert history.source_of(" of the") is None
+
+
+@pytest.mark.parametrize(
+    ("insert", "source"), [("$12.50", 0), ("$50.12", 1), ("flats", 0), ("replacement 7041", 0)]
+)
+def test_a_source_holds_the_whole_id_or_an_inflection(insert, source):
+    history = history_of(
+        2, ("user", "Is flat 7041 $12.50?"), ("assistant", "Its replacement is $50.12.")
+    )
+    assert history.source_of(insert) == source
 
 
 def test_a_long_reply_keeps_its_useful_sentence_and_the_question_before_it():

@@ -22,6 +22,9 @@ ENGLISH = Faithfulness(language="en")
         ("Refund that", "Refund the $1,250.50"),
         ("no no no not it", "no no no not the order"),
         ("Use that address", "Use bo@example.com"),
+        ("Cancel the second purchase", "Cancel order ORD-48213"),
+        ("Tell her on that day", "Tell bo@example.com on <ORDER_ID>"),
+        ("ok grab em", "grab the batteries"),
     ],
 )
 def test_faithful_rewrites_pass(text, rewrite):
@@ -61,6 +64,16 @@ def test_faithful_rewrites_pass(text, rewrite):
         ("move 100 to 200 in it", "move 200 to 100 in the order"),
         ("I can´t find it", "I can´ find the order"),
         ("where is it", "where is the 😀 order"),
+        ("Can you cancel it?", "Can you call order ORD-48213?"),
+        ("Cancel that and refund me", "Cancel the order"),
+        ("Turn it off", "Turn the order on"),
+        ("Send the twenty", "Send the batteries"),
+        ("Send the DHL one", "Send the batteries"),
+        ("send it to paris", "send the order"),
+        ("Don't ever cancel it", "Don't ever write the order"),
+        ("I have no receipt for it", "I have no order"),
+        ("Refund all except that", "Refund all of the order"),
+        ("Where is it?", "Where is my order cost of the order cost and order cost?"),
     ],
 )
 def test_unfaithful_rewrites_do_not(text, rewrite):
@@ -82,12 +95,45 @@ def test_unfaithful_rewrites_do_not(text, rewrite):
         ("{{ customer.name }}", "{{ customer }}"),
         ("https://example.com/AbCdE", "https://example.com/abcde"),
         ("aB3xYz", "ab3xyz"),
+        ("example.us/j/abc", "example.us"),
+        ("example.com.au", "example.com"),
+        ("o'brien@example.com", "brien@example.com"),
+        ("ABCD-EFGH", "ABCD"),
+        ("1Z 999 AA1 01 2345 6784", "1Z 999"),
+        ("+44 (0)20 7946 0958", "7946 0958"),
+        ("10 000", "10"),
+        ("1.5 million", "1.5"),
+        ("<EMAIL ADDRESS>", "EMAIL"),
+        ("/var/log/app.log", "/var/log"),
+        (r"C:\logs\today", "logs"),
+        ("non-refundable fares", "refundable fares"),
+        ("10.0.0.0", "10.0"),
+        ("$1,000,000,000", "$1,000"),
     ],
 )
 def test_a_literal_is_copied_whole_or_not_at_all(whole, part):
     example = Example((f"You can use {whole} now.",), "Can I use that?")
     assert is_acceptable(example, f"Can I use {whole}?", ENGLISH)
     assert not is_acceptable(example, f"Can I use {part}?", ENGLISH)
+
+
+@pytest.mark.parametrize(
+    ("said", "literal"),
+    [
+        ("Order ID:70418", "70418"),
+        ("It is 70418.It is late", "70418"),
+        ("See **https://example.com/a**", "https://example.com/a"),
+        ("See `https://example.com/a`", "https://example.com/a"),
+    ],
+)
+def test_what_stands_against_a_literal_is_no_part_of_it(said, literal):
+    assert is_acceptable(Example((said,), "Can I use that?"), f"Can I use {literal}?", ENGLISH)
+
+
+def test_a_sentence_of_the_history_does_not_take_the_place_of_the_turn():
+    history = ("Why did Orwell leave?", "He was ill. Which city?")
+    assert not is_acceptable(Example(history, "And that one?"), "Which city?", ENGLISH)
+    assert is_acceptable(Example(history, "Why did he leave?"), "Why did Orwell leave?", ENGLISH)
 
 
 def test_foreign_names_do_not_make_a_turn_foreign():
