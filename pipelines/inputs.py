@@ -9,7 +9,7 @@ from typing import Any
 
 from pipelines import storage
 from pipelines.paths import is_remote
-from pipelines.readers import Split
+from pipelines.readers.split import Split
 from schemas.errors import InputError
 
 # Local files are hashed while that takes the launcher no more than a second or two.

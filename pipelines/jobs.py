@@ -11,7 +11,9 @@ from pydantic import Field
 from pipelines import storage
 from pipelines.inputs import describe_inputs
 from pipelines.model import Model
-from pipelines.readers import ReadSettings, Split, plan_reading
+from pipelines.readers import ReadSettings
+from pipelines.readers.planning import plan_reading
+from pipelines.readers.split import Split
 from pipelines.run_folder import MANIFEST, RunFolder
 from pipelines.runners import Runner
 from pipelines.summary import SummarySettings, check_encoders

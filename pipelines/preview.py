@@ -7,11 +7,14 @@ from dataclasses import dataclass, field
 from rich.console import Console
 from rich.text import Text
 
-from pipelines import readers
 from pipelines.command import printable
 from pipelines.model import Model
 from pipelines.progress import duration
-from pipelines.readers import ReadSettings, Split
+from pipelines.readers import ReadSettings
+from pipelines.readers.dialogues import assemble, reject_if_too_long
+from pipelines.readers.planning import plan_reading
+from pipelines.readers.reading import read_split
+from pipelines.readers.split import Split
 from schemas import Rejected, Rewrite, Turn
 from schemas.errors import InputError
 from schemas.settings import RewriteSettings
@@ -42,7 +45,7 @@ def preview(
     rewriting: RewriteSettings,
 ) -> None:
     console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
-    splits = readers.plan_reading(inputs, reading)
+    splits = plan_reading(inputs, reading)
     model = Model.check(model_name)
     _print_mappings(console, splits)
     sample = _read_start(splits, dialogues)
@@ -52,8 +55,8 @@ def preview(
         console.print(
             printable(f"  {record.source_file} line {record.source_line}: {record.reason}")
         )
-    chosen = [readers.assemble(turns)[0] for turns in sample.dialogues.values()]
-    chosen = [dialogue for dialogue in chosen if not readers.reject_if_too_long(dialogue)]
+    chosen = [assemble(turns)[0] for turns in sample.dialogues.values()]
+    chosen = [dialogue for dialogue in chosen if not reject_if_too_long(dialogue)]
     if not chosen:
         raise InputError("the input holds no dialogue that can be read")
 
@@ -83,7 +86,7 @@ def _read_start(splits: Sequence[Split], wanted: int) -> _Sample:
     for split in splits:
         if sample.turns + sample.rejected >= _ENOUGH_ROWS:
             break
-        for item in readers.read_split(split):
+        for item in read_split(split):
             if sample.turns + sample.rejected >= _MOST_ROWS:
                 sample.is_cut_short = True
                 break

@@ -5,7 +5,7 @@ import zlib
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from pipelines.readers import Split
+from pipelines.readers.split import Split
 from pipelines.readers.storage import is_compressed
 from schemas import Turn, arrow
 

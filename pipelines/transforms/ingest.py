@@ -7,8 +7,10 @@ from typing import Any
 import apache_beam as beam
 from apache_beam.metrics import Metrics
 
-from pipelines import progress, readers, storage
-from pipelines.readers import ReadCounts, Split
+from pipelines import progress, storage
+from pipelines.readers.dialogues import assemble, count_duplicates, reject_if_too_long
+from pipelines.readers.reading import ReadCounts, read_split
+from pipelines.readers.split import Split
 from pipelines.run_folder import INGEST, REJECTED, TURNS, RunFolder, part_name
 from pipelines.transforms import chunks
 from pipelines.transforms.merge import MergeAll
@@ -51,7 +53,7 @@ def _pending_splits(folder: RunFolder, splits: Sequence[Split]) -> list[tuple[in
 def _read(numbered: tuple[int, Split], folder: RunFolder, groups: int) -> Iterator[tuple[int, Any]]:
     number, split = numbered
     counts, rejections = ReadCounts(), 0
-    for serial, (turns, rejected) in enumerate(_batches(readers.read_split(split, counts)), 1):
+    for serial, (turns, rejected) in enumerate(_batches(read_split(split, counts)), 1):
         if rejected:
             rejections += _write_rejected(rejected, folder, part_name(number, serial))
         yield from chunks.pack(turns, groups)
@@ -91,14 +93,14 @@ def _write_group(
         else:
             turns += chunks.unpack(record)
     tally, kept, rejected = Tally.merge(tallies), [], []
-    for dialogue in readers.assemble(turns):
-        if rejections := readers.reject_if_too_long(dialogue):
+    for dialogue in assemble(turns):
+        if rejections := reject_if_too_long(dialogue):
             rejected += rejections
             tally.turns -= len(dialogue)
         else:
             kept.append(dialogue)
             tally.dialogues += 1
-            tally.duplicates += readers.count_duplicates(dialogue)
+            tally.duplicates += count_duplicates(dialogue)
     if rejected:
         tally.accepted -= len(rejected)
         # A split numbers its files from 1, which leaves 0 to the group.

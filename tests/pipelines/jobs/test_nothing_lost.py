@@ -10,8 +10,9 @@ from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
 from cgm_core.models.prompt import Prompter
-from pipelines import ingest, jobs, model, readers
+from pipelines import ingest, jobs, model
 from pipelines.readers import limits
+from pipelines.readers.reading import read_split
 from pipelines.transforms import chunks
 from pipelines.transforms import ingest as ingest_transform
 from tests.pipelines.jobs.support import (
@@ -55,7 +56,7 @@ good_rows = st.fixed_dictionaries({"dialogue_id": st.sampled_from("abcdef"), "te
 @example(BAD_LINES[:3] * 4, 1)
 def test_every_record_ends_as_a_turn_or_a_rejection(monkeypatch, rows, part_size):
     # Small enough that there are several splits, chunks, groups and parts.
-    monkeypatch.setattr(jobs, "plan_reading", partial(readers.plan_reading, split_bytes=300))
+    monkeypatch.setattr(jobs, "plan_reading", partial(jobs.plan_reading, split_bytes=300))
     monkeypatch.setattr(ingest_transform, "_HELD_CHARACTERS", 1_000)
     monkeypatch.setattr(chunks, "GROUP_BYTES", 400)
     rows = [{"dialogue_id": "a", "text": "Hello"}, *rows]
@@ -150,8 +151,9 @@ def test_the_run_notices_a_turn_lost_in_the_shuffle(log, tmp_path, monkeypatch, 
 
 
 def test_the_run_notices_a_record_that_a_reader_drops(tmp_path, monkeypatch, capsys):
-    read = readers.read_split
-    monkeypatch.setattr(readers, "read_split", lambda *given: list(read(*given))[:-1])
+    monkeypatch.setattr(
+        "pipelines.transforms.ingest.read_split", lambda *given: list(read_split(*given))[:-1]
+    )
     log = write_log(tmp_path / "log.jsonl", copy_task(1) + BAD_LINES[:1])
     assert ingested(log, tmp_path / "out") == 1
     assert "6 records were read, but 5 accepted and 0 rejected" in error_line(capsys)

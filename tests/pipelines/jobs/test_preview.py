@@ -2,7 +2,7 @@ from functools import partial
 
 import pytest
 
-from pipelines import preview, readers, rewrite
+from pipelines import preview, rewrite
 from tests.pipelines.jobs.support import copy_task, write_log
 
 
@@ -38,6 +38,6 @@ def test_a_users_text_stays_text(shown):
 
 def test_the_size_of_a_long_input_is_estimated_from_its_start(shown, monkeypatch):
     monkeypatch.setattr(preview, "_ENOUGH_ROWS", 100)
-    monkeypatch.setattr(readers, "plan_reading", partial(readers.plan_reading, split_bytes=9_000))
+    monkeypatch.setattr(preview, "plan_reading", partial(preview.plan_reading, split_bytes=9_000))
     estimate = shown(copy_task(120)).partition("The input has about ")[2].split()[0]
     assert int(estimate) == pytest.approx(600, rel=0.05)

@@ -7,7 +7,7 @@ from unittest import mock
 import pytest
 
 from cgm_core import Rewriter
-from pipelines import ingest, readers
+from pipelines import ingest
 from pipelines.run_folder import RunFolder
 from pipelines.transforms import rewrite as rewrite_transform
 from tests.pipelines.jobs.support import (
@@ -180,7 +180,7 @@ def test_overwrite_never_removes_the_input(log, tiny_checkpoint, tmp_path, capsy
 def test_an_output_inside_the_input_folder_is_not_more_input(tiny_checkpoint, tmp_path):
     write_log(tmp_path / "log.jsonl", copy_task(1))
     output = tmp_path / "out [1]"
-    with mock.patch.object(readers, "read_split", side_effect=KeyboardInterrupt):
+    with mock.patch("pipelines.transforms.ingest.read_split", side_effect=KeyboardInterrupt):
         assert run(tmp_path, output, tiny_checkpoint) == 1
     assert run(tmp_path, output, tiny_checkpoint) == 0
     assert len(rewrites_in(output)) == 5

@@ -1,6 +1,7 @@
 import json
 
-from pipelines.readers import ReadSettings, count_duplicates, limits, read_dialogues
+from pipelines.readers import ReadSettings, limits, read_dialogues
+from pipelines.readers.dialogues import count_duplicates
 
 
 def row(text, **fields):

@@ -11,7 +11,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from pipelines.readers import ReadSettings, plan_reading, read_dialogues, read_split
+from pipelines.readers import ReadSettings, read_dialogues
+from pipelines.readers.planning import plan_reading
+from pipelines.readers.reading import read_split
 from schemas import Turn
 from schemas.arrow import turns_to_table
 from schemas.errors import InputError

@@ -2,7 +2,8 @@ import json
 
 import pytest
 
-from pipelines.readers import ReadSettings, limits, plan_reading
+from pipelines.readers import ReadSettings, limits
+from pipelines.readers.planning import plan_reading
 from schemas.errors import InputError
 
 GOOD = '{"dialogue_id": "a", "text": "fine"}\n'
