@@ -13,7 +13,8 @@ from cgm_core.models.checkpoint import Generator
 
 
 def decoder_for(model: Generator, beams: int) -> Decoder:
-    rows = 256 if model.device.type == "cuda" else 32
+    # T-Ptr-lambda's steps are so light that a small batch would be all overhead.
+    rows = 256 if model.device.type == "cuda" else 32 if isinstance(model, CGM) else 128
     if beams > 1:
         return BatchedDecoder(partial(beam_search, model, width=beams), max(1, rows // beams))
     if isinstance(model, CGM) and model.lm.config.model_type in FAMILIES:

@@ -2,7 +2,9 @@
 
 from typing import Any
 
+import torch
 from torch import Tensor, nn
+from torch.nn.functional import pad
 from transformers import AutoModel, BertConfig, BertModel
 
 from cgm_core.models.adapters import add_adapter
@@ -14,6 +16,7 @@ from schemas.checkpoint import GeneratorConfig, TransformerShape
 from schemas.errors import CheckpointError
 
 LAYERS_FROM_SCRATCH = 6
+ROWS_ON_A_CPU = 12
 
 
 class Encoder(nn.Module):
@@ -38,7 +41,18 @@ class Encoder(nn.Module):
         self.projection = nn.Sequential(nn.Linear(size, shape.width), nn.LayerNorm(shape.width))
 
     def forward(self, ids: Tensor, turns: Tensor, present: Tensor) -> Tensor:
-        """Encodings [B, P, W] from three [B, P] tensors."""
+        """Encodings [B, P, W] from three [B, P] tensors, padded on the right."""
+        if self.training or ids.is_cuda:
+            return self._encode(ids, turns, present)
+        # The decoder gains by many rows, but a CPU pays here for every padded position.
+        encoded = []
+        for rows in zip(*(t.split(ROWS_ON_A_CPU) for t in (ids, turns, present)), strict=True):
+            longest = int(rows[2].sum(1).max())
+            states = self._encode(*(tensor[:, :longest] for tensor in rows))
+            encoded.append(pad(states, (0, 0, 0, ids.shape[1] - longest)))
+        return torch.cat(encoded)
+
+    def _encode(self, ids: Tensor, turns: Tensor, present: Tensor) -> Tensor:
         words = self.bert.get_input_embeddings()(ids)
         inputs = words + self.turns(turns).to(words.dtype)
         hidden = self.bert(inputs_embeds=inputs, attention_mask=present).last_hidden_state
