@@ -9,16 +9,22 @@ import regex
 from cgm_core.edits import find_edits
 from cgm_core.language import is_foreign
 from cgm_core.literals import find_literals, literal_keys, without_literals
-from cgm_core.words import FUNCTION_WORDS, SENTENCE_END, content_stems, plain_words, stem
+from cgm_core.words import (
+    FUNCTION_WORDS,
+    SENTENCE_END,
+    content_stems,
+    is_mark,
+    plain_words,
+    split_words,
+    stem,
+)
 from schemas import Example
 from schemas.checkpoint import Faithfulness
 
 # Enough to replace "the second option"; more is a part of the request going missing.
 MOST_CONTENT_WORDS_LOST = 2
 
-DETERMINERS = frozenset(
-    "the this that these those any other another his her its their which".split()  # noqa: SIM905
-)
+DETERMINERS = {"the", "this", "that", "these", "those", "any", "other", "another", "which"}
 # Words that point back, or that ask for nothing.
 REPLACEABLE = frozenset(
     """here then so same first second third last next former latter afterward afterwards
@@ -99,25 +105,25 @@ def _drops(text: str, rewrite: str) -> bool:
 
 def _changes_request(text: str, rewrite: str) -> bool:
     """Whether a word went that does not point back. Only English ones can be told."""
-    return bool(_lost(text, rewrite) & set(map(stem, _request(plain_words(text)))))
+    return bool(_lost(text, rewrite) & set(map(stem, _request(text))))
 
 
 def _lost(text: str, rewrite: str) -> set[str]:
     return content_stems(text) - set(map(stem, plain_words(rewrite)))
 
 
-def _request(words: list[str]) -> Iterator[str]:
+def _request(text: str) -> Iterator[str]:
     """The words that are in no phrase like "the second option", and do not point back alone."""
     phrase_room = 0
-    for word in words:
+    for word, *_ in split_words(text):
         if word in DETERMINERS:
             phrase_room = MOST_CONTENT_WORDS_LOST
-        elif phrase_room and word not in FUNCTION_WORDS:
-            phrase_room -= 1
-        else:
+        elif word in FUNCTION_WORDS or is_mark(word):
             phrase_room = 0
-            if word not in REPLACEABLE:
-                yield word
+        elif phrase_room:
+            phrase_room -= 1
+        elif word not in REPLACEABLE:
+            yield word
 
 
 def _restores(example: Example, rewrite: str) -> bool:

@@ -66,6 +66,8 @@ def test_faithful_rewrites_pass(text, rewrite):
         ("where is it", "where is the 😀 order"),
         ("Can you cancel it?", "Can you call order ORD-48213?"),
         ("Cancel that and refund me", "Cancel the order"),
+        ("Write to her today", "Write to bo@example.com"),
+        ("I want that. Hurry up", "I want the batteries"),
         ("Turn it off", "Turn the order on"),
         ("Send the twenty", "Send the batteries"),
         ("Send the DHL one", "Send the batteries"),
