@@ -32,7 +32,7 @@ class Model:
     @classmethod
     def check(cls, name: str | None) -> "Model":
         """Refuse a missing or damaged checkpoint, without the seconds that torch costs."""
-        if name is not None and Path(name).expanduser().is_dir():
+        if name and not folder.is_shipped(name) and Path(name).expanduser().is_dir():
             name = storage.absolute(name)
         with _on_disk(name) as path:
             return cls(name, folder.fingerprint(path))

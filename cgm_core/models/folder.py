@@ -18,7 +18,12 @@ CONFIG_FILE = "config.json"
 
 def locate(model: str | Path | None) -> Path:
     """The folder of a checkpoint's path or hub id; the shipped one for None or "default"."""
-    return DEFAULT_CHECKPOINT if model in (None, "default") else fetch(str(model), subfolders=True)
+    return DEFAULT_CHECKPOINT if is_shipped(model) else fetch(str(model), subfolders=True)
+
+
+def is_shipped(model: str | Path | None) -> bool:
+    """A checkpoint in ./default takes the name over; any other folder of that name does not."""
+    return model is None or (model == "default" and not Path("default", CONFIG_FILE).exists())
 
 
 def weights_file(folder: Path, part: str) -> Path:

@@ -1,0 +1,16 @@
+import shutil
+
+from cgm_core.models.folder import DEFAULT_CHECKPOINT, fingerprint, locate
+from pipelines.model import Model
+
+
+def test_only_a_checkpoint_takes_the_name_default_over(tiny_checkpoint, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    own = tmp_path / "default"
+    own.mkdir()  # as a run's output may be called
+    assert locate("default") == DEFAULT_CHECKPOINT
+    assert Model.check("default") == Model("default", fingerprint(DEFAULT_CHECKPOINT))
+
+    shutil.copytree(tiny_checkpoint, own, dirs_exist_ok=True)
+    assert locate("default").resolve() == own
+    assert Model.check("default") == Model(str(own), fingerprint(tiny_checkpoint))
