@@ -122,6 +122,16 @@ def test_lambda_chooses_between_text_and_history(bias, spelt):
     assert [network.prompter.output(prompt, [symbol]) for symbol in likely] == spelt.split()
 
 
+@torch.no_grad()
+def test_a_large_batch_gives_each_row_what_it_gets_alone():
+    network = model().eval()
+    examples = [Example(("I met Ada. " * (n % 7),), "Who is that?") for n in range(30)]
+    prompts = [network.prompter.build(example) for example in examples]
+    for row, prompt in zip(network.prefill(prompts)[0], prompts, strict=True):
+        [alone], _ = network.prefill([prompt])
+        torch.testing.assert_close(row[: len(alone)], alone)
+
+
 def test_beams_agree_with_greedy_and_may_outnumber_the_symbols():
     network = model()
     prompts = [network.prompter.build(example) for example in EXAMPLES]
