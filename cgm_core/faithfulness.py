@@ -40,8 +40,8 @@ _NEGATION = regex.compile(
     regex.IGNORECASE,
 )
 _QUANTITY_OR_ORDER = regex.compile(
-    r"\b(?:two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|\w+teen|hundred|thousand"
-    r"|(?:twen|thir|for|fif|six|seven|eigh|nine)ty|before|after)\b|[\p{Sm}\p{Sc}%#]",
+    r"\b(?:two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|hundred|thousand"
+    r"|(?:twen|thir|fou?r|fif|six|seven|eigh|nine)(?:teen|ty)|before|after)\b|[\p{Sm}\p{Sc}%#]",
     regex.IGNORECASE,
 )
 _NAME_IN_A_SENTENCE = regex.compile(r"(?<=[\w,] )\p{Lu}\w+")

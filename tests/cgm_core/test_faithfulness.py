@@ -24,6 +24,7 @@ ENGLISH = Faithfulness(language="en")
         ("Use that address", "Use bo@example.com"),
         ("Cancel the second purchase", "Cancel order ORD-48213"),
         ("Tell her on that day", "Tell bo@example.com on <ORDER_ID>"),
+        ("Write to the canteen", "Write to bo@example.com"),
         ("ok grab em", "grab the batteries"),
     ],
 )
@@ -70,6 +71,7 @@ def test_faithful_rewrites_pass(text, rewrite):
         ("I want that. Hurry up", "I want the batteries"),
         ("Turn it off", "Turn the order on"),
         ("Send the twenty", "Send the batteries"),
+        ("Send the fourteen", "Send the batteries"),
         ("Send the DHL one", "Send the batteries"),
         ("send it to paris", "send the order"),
         ("Don't ever cancel it", "Don't ever write the order"),
