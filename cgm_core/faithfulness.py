@@ -1,7 +1,7 @@
 """The rule that a rewrite must obey: add only what the dialogue said, and lose nothing exact."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 import regex
@@ -18,7 +18,7 @@ from cgm_core.words import (
     split_words,
     stem,
 )
-from schemas import Example
+from schemas import Edit, Example
 from schemas.checkpoint import Faithfulness
 
 # Enough to replace "the second option"; more is a part of the request going missing.
@@ -61,9 +61,11 @@ def is_acceptable(example: Example, rewrite: str, rule: Faithfulness) -> bool:
 
 
 def is_faithful(example: Example, rewrite: str) -> bool:
+    if invents(example, rewrite):
+        return False
     text = example.text
-    faults = (_alters, _drops, _rambles)
-    return not (invents(example, rewrite) or any(fault(text, rewrite) for fault in faults))
+    edits = find_edits(text, rewrite)
+    return not (_alters(text, rewrite, edits) or _drops(text, rewrite) or _rambles(edits))
 
 
 def invents(example: Example, rewrite: str) -> bool:
@@ -76,7 +78,7 @@ def invents(example: Example, rewrite: str) -> bool:
     return bool(new) and not set(map(stem, new)) <= set(map(stem, known))
 
 
-def _alters(text: str, rewrite: str) -> bool:
+def _alters(text: str, rewrite: str, edits: Sequence[Edit]) -> bool:
     """Whether a negation is added, or an edit touches something that must stay as it was typed."""
     spans = [(literal.start, literal.end) for literal in find_literals(text)]
     spans += [match.span() for match in _QUANTITY_OR_ORDER.finditer(text)]
@@ -86,11 +88,7 @@ def _alters(text: str, rewrite: str) -> bool:
         binds = negated and match[0].lower() != "no" and negated[1].lower() not in FUNCTION_WORDS
         spans.append((match.start(), negated.end() if negated and binds else match.end()))
     return (
-        any(
-            e.start < end and start < e.end
-            for e in find_edits(text, rewrite)
-            for start, end in spans
-        )
+        any(e.start < end and start < e.end for e in edits for start, end in spans)
         or bool(literal_keys(text) - literal_keys(rewrite))
         or len(_NEGATION.findall(rewrite)) != len(_NEGATION.findall(text))
     )
@@ -135,9 +133,9 @@ def _restores(example: Example, rewrite: str) -> bool:
     return bool(set(after) - before - FUNCTION_WORDS) and not echoes
 
 
-def _rambles(text: str, rewrite: str) -> bool:
+def _rambles(edits: Sequence[Edit]) -> bool:
     """Whether one edit says the same pair of words thrice."""
-    inserts = (plain_words(edit.insert) for edit in find_edits(text, rewrite))
+    inserts = (plain_words(edit.insert) for edit in edits)
     pairs = (Counter(pairwise(w for w in words if w not in FUNCTION_WORDS)) for words in inserts)
     return any(count >= 3 for counts in pairs for count in counts.values())
 
