@@ -9,7 +9,7 @@ from pathlib import Path
 
 from pipelines import evaluate, rewrite, train
 from pipelines.readers import ReadSettings, read_dialogues
-from pipelines.readers.review import guarded
+from pipelines.readers.shapes.review_sheet import guarded
 
 
 def run(command: object, *flags: object) -> None:

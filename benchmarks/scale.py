@@ -90,8 +90,8 @@ def rows(turns: int) -> Iterator[dict[str, Any]]:
 
 def measure(log: Path, turns: int) -> Measured:
     from pipelines import rewrite, summary
-    from pipelines.model import Model
     from pipelines.transforms import handler  # noqa: F401 (imported now, so as not to be timed)
+    from pipelines.transforms.pinned_checkpoint import PinnedCheckpoint
 
     left_out: list[float] = []
 
@@ -106,7 +106,7 @@ def measure(log: Path, turns: int) -> Measured:
 
     output = log.with_name("out")
     with (
-        mock.patch.object(Model, "load", lambda *_: StandIn()),
+        mock.patch.object(PinnedCheckpoint, "load", lambda *_: StandIn()),
         mock.patch.object(summary, "part_statistics", timed(summary.part_statistics)),
         mock.patch.object(StandIn, "rewrite_dialogues", timed(StandIn.rewrite_dialogues)),
         redirect_stdout(sys.stderr),

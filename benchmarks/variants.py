@@ -18,10 +18,10 @@ from cgm_core.metrics import Counts, Figure, Prediction, similarity
 from cgm_core.metrics.bootstrap import paired_bootstrap
 from cgm_core.training.presets import CGM_PRESETS
 from pipelines import rewrite, train
-from pipelines.command import add_settings, parse_settings
-from pipelines.run_folder import REWRITES, RunFolder
+from pipelines.cli.flags import add_settings, parse_settings
+from pipelines.run.folder import REWRITES, RunFolder
 from pipelines.summary import SummarySettings
-from pipelines.summary.encoding import check_encoders, encoder_counts
+from pipelines.summary.encoder_scores import check_encoders, encoder_counts
 from schemas import Rewrite
 
 RECIPE = Path(__file__).parents[1] / "recipes/variants.toml"

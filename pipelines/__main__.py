@@ -5,7 +5,8 @@ import importlib
 import sys
 from collections.abc import Sequence
 
-from pipelines.command import Parser, command
+from pipelines.cli.faults import command
+from pipelines.cli.flags import Parser
 
 COMMANDS = {
     "rewrite": "rewrite each user turn of the logs so that it stands alone",

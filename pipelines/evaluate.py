@@ -3,20 +3,21 @@
 import sys
 from collections.abc import Sequence
 
-from pipelines import storage
-from pipelines.command import BEAM_FLAGS, Parser, add_settings, command, parse_settings, printable
-from pipelines.evaluation.job import compare_systems, review_system, score_system
-from pipelines.evaluation.settings import EvaluateSettings
+from pipelines import files
+from pipelines.cli.faults import command
+from pipelines.cli.flags import add_settings, parse_settings
+from pipelines.cli.job_parser import JobParser
+from pipelines.cli.printing import print_comparison
+from pipelines.evaluation.job import EvaluateSettings, compare_systems, review_system, score_system
 from pipelines.evaluation.systems import open_systems
-from pipelines.evaluation.writing import print_comparison
 from pipelines.readers import ReadSettings
+from pipelines.report.terminal import printable
 from pipelines.report.wording import many
-from pipelines.runners import choose_runner
 from pipelines.summary import SummarySettings, print_summary
 
 
-def build_parser() -> Parser:
-    parser = Parser(prog="cgm evaluate", description=__doc__, epilog=BEAM_FLAGS)
+def build_parser() -> JobParser:
+    parser = JobParser(prog="cgm evaluate", description=__doc__)
     parser.add_argument(
         "--input",
         action="append",
@@ -37,8 +38,7 @@ def build_parser() -> Parser:
 @command
 def main(argv: Sequence[str] | None = None) -> int:
     parser = build_parser()
-    arguments, beam_flags = parser.parse_known_args(argv)
-    runner = choose_runner(beam_flags, own_flags=parser.flags())
+    arguments, runner = parser.parse_job(argv)
     settings = parse_settings(arguments, EvaluateSettings)
     summarising = parse_settings(arguments, SummarySettings)
     reading = parse_settings(arguments, ReadSettings)
@@ -51,15 +51,15 @@ def main(argv: Sequence[str] | None = None) -> int:
 
     systems = open_systems(arguments.input, reading, settings.prediction_column)
     if arguments.review:
-        rows = review_system(systems[0], storage.absolute(arguments.review), settings)
+        rows = review_system(systems[0], files.absolute(arguments.review), settings)
         print(f"{many(rows, 'turn')} to review: {printable(arguments.review)}")
     if arguments.output:
-        output = storage.absolute(arguments.output)
+        output = files.absolute(arguments.output)
         if len(systems) == 1:
             print_summary(score_system(systems[0], output, runner, summarising, settings))
         else:
             print_comparison(compare_systems(systems, output, runner, summarising, settings))
-        print(f"Report: {printable(storage.join(output, 'report.html'))}")
+        print(f"Report: {printable(files.join(output, 'report.html'))}")
     return 0
 
 

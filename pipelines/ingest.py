@@ -3,16 +3,17 @@
 import sys
 from collections.abc import Sequence
 
-from pipelines.closing import print_closing
-from pipelines.command import BEAM_FLAGS, Parser, add_settings, command, parse_settings
-from pipelines.jobs import JobSettings, ingest_logs
+from pipelines.cli.faults import command
+from pipelines.cli.flags import add_settings, parse_settings
+from pipelines.cli.job_parser import JobParser
+from pipelines.cli.printing import print_outcome
 from pipelines.readers import ReadSettings
-from pipelines.run_folder import MANIFEST
-from pipelines.runners import choose_runner
+from pipelines.run.folder import MANIFEST
+from pipelines.stages.plan import JobSettings, ingest_logs
 
 
-def build_parser() -> Parser:
-    parser = Parser(prog="cgm ingest", description=__doc__, epilog=BEAM_FLAGS)
+def build_parser() -> JobParser:
+    parser = JobParser(prog="cgm ingest", description=__doc__)
     parser.add_argument(
         "--input",
         action="append",
@@ -28,15 +29,13 @@ def build_parser() -> Parser:
 
 @command
 def main(argv: Sequence[str] | None = None) -> int:
-    parser = build_parser()
-    arguments, beam_flags = parser.parse_known_args(argv)
-    runner = choose_runner(beam_flags, own_flags=parser.flags())
+    arguments, runner = build_parser().parse_job(argv)
     job, reading = parse_settings(arguments, JobSettings), parse_settings(arguments, ReadSettings)
     folder = ingest_logs(arguments.input, arguments.output, runner, job=job, reading=reading)
     if not runner.is_dry_run and folder.has(MANIFEST):
         manifest = folder.read_manifest()
         print(f"{manifest['turns']:,} turns in {manifest['dialogues']:,} dialogues.")
-        print_closing(folder)
+        print_outcome(folder)
     return 0
 
 

@@ -4,22 +4,24 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from pipelines import storage
-from pipelines.closing import print_closing
-from pipelines.command import BEAM_FLAGS, Parser, add_settings, command, parse_settings
-from pipelines.jobs import JobSettings, rewrite_logs
-from pipelines.preview import preview
+from pipelines import files
+from pipelines.cli.faults import command
+from pipelines.cli.flags import add_settings, parse_settings
+from pipelines.cli.job_parser import JobParser
+from pipelines.cli.preview import preview
+from pipelines.cli.printing import print_outcome
 from pipelines.readers import ReadSettings
-from pipelines.run_folder import MANIFEST, STATISTICS
-from pipelines.runners import HintSettings, choose_runner
+from pipelines.run.folder import MANIFEST, STATISTICS
+from pipelines.runners import HintSettings
+from pipelines.stages.plan import JobSettings, rewrite_logs
 from pipelines.summary import SummarySettings, print_summary
 from schemas.settings import RewriteSettings
 
 EXAMPLE_LOG = Path(__file__).with_name("example.jsonl")
 
 
-def build_parser() -> Parser:
-    parser = Parser(prog="cgm rewrite", description=__doc__, epilog=BEAM_FLAGS)
+def build_parser() -> JobParser:
+    parser = JobParser(prog="cgm rewrite", description=__doc__)
     parser.add_argument(
         "--input",
         action="append",
@@ -44,8 +46,7 @@ def build_parser() -> Parser:
 @command
 def main(argv: Sequence[str] | None = None) -> int:
     parser = build_parser()
-    arguments, beam_flags = parser.parse_known_args(argv)
-    runner = choose_runner(beam_flags, parse_settings(arguments, HintSettings), parser.flags())
+    arguments, runner = parser.parse_job(argv)
     inputs = arguments.input or [str(EXAMPLE_LOG)]
     job = parse_settings(arguments, JobSettings)
     reading = parse_settings(arguments, ReadSettings)
@@ -70,8 +71,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         summarising=summarising,
     )
     if not runner.is_dry_run and folder.has(MANIFEST):
-        print_summary(storage.read_json(folder.path(STATISTICS)))
-        print_closing(folder)
+        print_summary(files.read_json(folder.path(STATISTICS)))
+        print_outcome(folder)
     return 0
 
 

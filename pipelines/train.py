@@ -6,10 +6,13 @@ from pathlib import Path
 
 from rich.console import Console
 
-from pipelines.command import Parser, add_settings, command, parse_settings, printable
+from pipelines.cli.faults import command
+from pipelines.cli.flags import Parser, add_settings, parse_settings
+from pipelines.cli.train_flags import TrainFlags, recipe_of
+from pipelines.cli.training_bars import TrainingBars
 from pipelines.readers import ReadSettings
-from pipelines.train_flags import TrainFlags, recipe_of
-from pipelines.train_progress import TrainingBars
+from pipelines.readers.labelled import read_labelled
+from pipelines.report.terminal import printable
 from schemas.errors import InputError
 
 
@@ -32,9 +35,11 @@ def main(argv: Sequence[str] | None = None) -> int:
     console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
 
     from cgm_core.training.corpus import Corpus
-    from pipelines.train_inputs import read_labelled
 
-    corpus = Corpus.read(recipe, lambda pattern: read_labelled(pattern, reading, console.print))
+    def say(line: str) -> None:
+        console.print(printable(line))
+
+    corpus = Corpus.read(recipe, lambda pattern: read_labelled(pattern, reading, say))
 
     from cgm_core.training.run import train
 

@@ -11,7 +11,7 @@ from cgm_core.metrics.basics import tokenize
 from cgm_core.metrics.bootstrap import Difference, paired_bootstrap
 from pipelines.evaluation.systems import System
 from pipelines.summary import SummarySettings
-from pipelines.summary.encoding import encoder_counts
+from pipelines.summary.encoder_scores import encoder_counts
 from pipelines.summary.merging import add
 from schemas import Rewrite
 from schemas.errors import InputError

@@ -2,17 +2,32 @@
 
 from collections.abc import Sequence
 
-from pipelines import storage
+from pydantic import Field
+
+from pipelines import files
 from pipelines.evaluation.comparison import Comparison, compare, pair_turns
+from pipelines.evaluation.comparison_files import COMPARISON_FILES, write_comparison
 from pipelines.evaluation.review import least_confident, write_review
-from pipelines.evaluation.settings import EvaluateSettings
 from pipelines.evaluation.systems import Run, System
-from pipelines.evaluation.writing import COMPARISON_FILES, write_comparison
-from pipelines.run_folder import RESULTS, RUN, RunFolder
+from pipelines.run.folder import RESULTS, RUN, RunFolder
 from pipelines.runners import Runner
 from pipelines.summary import SummarySettings, check_encoders
 from pipelines.summary.merging import Statistics
 from schemas.errors import InputError
+from schemas.settings import Settings
+
+
+class EvaluateSettings(Settings):
+    prediction_column: str = Field(
+        "rewrite", description="the field of a predictions file that holds the system's rewrite"
+    )
+    resamples: int = Field(
+        1000, ge=100, description="of the paired bootstrap that compares several inputs"
+    )
+    review_size: int = Field(200, ge=1, description="rows in the review sheet")
+    overwrite: bool = Field(
+        False, description="replace a report, metrics or a review sheet already there"
+    )
 
 
 def score_system(
@@ -34,7 +49,7 @@ def compare_systems(
     settings: EvaluateSettings,
 ) -> Comparison:
     """Each system's own summary goes to `output/systems/NAME`."""
-    outputs = {storage.join(output, "systems", system.name): system for system in systems}
+    outputs = {files.join(output, "systems", system.name): system for system in systems}
     _check(systems, {output: None, **outputs}, runner, summarising, settings.overwrite)
     summarising = _as_private_as(systems, summarising)
     pairing = pair_turns(systems)
@@ -49,7 +64,7 @@ def review_system(system: System, path: str, settings: EvaluateSettings) -> int:
     """Write the review sheet, and say how many rows it has."""
     if not path.lower().endswith(".csv"):
         raise InputError(f"--review takes the name of a .csv file, not {path}")
-    if storage.exists(path) and not settings.overwrite:
+    if files.exists(path) and not settings.overwrite:
         raise InputError(f"{path} exists and may hold corrections: name another, or --overwrite")
     turns = least_confident(system.parts(), settings.review_size)
     if not turns:
@@ -74,7 +89,7 @@ def _check(
                 f"{folder} holds a run, whose report would be lost: give another --output"
             )
         for name in RESULTS if owner else COMPARISON_FILES:
-            if not overwrite and storage.exists(path := storage.join(folder, name)):
+            if not overwrite and files.exists(path := files.join(folder, name)):
                 raise InputError(f"{path} exists: give another --output, or --overwrite")
     check_encoders(summarising)
 

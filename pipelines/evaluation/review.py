@@ -5,8 +5,8 @@ import io
 from collections.abc import Iterable, Sequence
 from itertools import chain
 
-from pipelines import storage
-from pipelines.readers.review import guarded, history_column
+from pipelines import files
+from pipelines.readers.shapes.review_sheet import guarded, history_column
 from schemas import Rewrite
 
 
@@ -43,7 +43,7 @@ def write_review(turns: Sequence[Rewrite], path: str) -> None:
         place = [guarded(turn.dialogue_id), turn.turn_index, confidence]
         writer.writerow([*place, *map(guarded, said)])
     # Without the byte-order mark, Excel takes UTF-8 for the local code page.
-    storage.write_bytes(path, sheet.getvalue().encode("utf-8-sig"))
+    files.write_bytes(path, sheet.getvalue().encode("utf-8-sig"))
 
 
 def _order(turn: Rewrite) -> tuple[bool, float, str, int]:

@@ -10,13 +10,13 @@ from typing import Any
 
 from cgm_core.edits import find_edits, utterance_type
 from cgm_core.examples import History
-from pipelines import storage, summary
+from pipelines import files, summary
 from pipelines.readers import ReadSettings, read_dialogues
-from pipelines.run_folder import REWRITES, RUN, STATISTICS, RunFolder
+from pipelines.run.folder import REWRITES, RUN, STATISTICS, RunFolder
 from pipelines.runners import Runner
+from pipelines.stages.summarising import summarise_stage
 from pipelines.summary import SummarySettings
 from pipelines.summary.merging import Statistics
-from pipelines.transforms.summarise import summarise_stage
 from schemas import Rejected, Rewrite, Turn
 from schemas.errors import InputError
 
@@ -41,10 +41,10 @@ class Run:
         name = STATISTICS if is_in_place else f"_{STATISTICS}.{uuid.uuid4().hex}"
         with runner.connected():
             runner.run([summarise_stage(RunFolder(self.path), settings, output, name)])
-        path = storage.join(output, name)
-        statistics: Statistics = storage.read_json(path)
+        path = files.join(output, name)
+        statistics: Statistics = files.read_json(path)
         if not is_in_place:
-            storage.delete([path])
+            files.delete([path])
         return statistics
 
 
@@ -82,7 +82,7 @@ System = Run | Predictions
 def open_systems(paths: Sequence[str], reading: ReadSettings, column: str) -> list[System]:
     systems: list[System] = []
     for name, path in zip(_names(paths), paths, strict=True):
-        folder = RunFolder(storage.absolute(path))
+        folder = RunFolder(files.absolute(path))
         if folder.has(RUN):
             systems.append(_open_run(name, folder))
         else:
@@ -92,7 +92,7 @@ def open_systems(paths: Sequence[str], reading: ReadSettings, column: str) -> li
 
 def _names(paths: Sequence[str]) -> list[str]:
     """The inputs' file names, made fit to name folders, and numbered if two are alike."""
-    stems = [PurePosixPath(storage.absolute(path)).name for path in paths]
+    stems = [PurePosixPath(files.absolute(path)).name for path in paths]
     stems = ["".join(c if c.isalnum() or c in "-_." else "_" for c in stem) for stem in stems]
     uses = Counter(stem.casefold() for stem in stems)
     if len(uses) == len(stems):

@@ -10,7 +10,7 @@ from itertools import groupby
 from operator import attrgetter, itemgetter
 
 from pipelines.readers import limits
-from pipelines.readers.planning import plan_reading
+from pipelines.readers.discovery.planning import plan_reading
 from pipelines.readers.reading import read_split
 from pipelines.readers.records import UNNUMBERED, as_json, rejection
 from pipelines.readers.settings import ReadSettings

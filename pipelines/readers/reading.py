@@ -3,10 +3,11 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from pipelines.readers.formats import FILE_TYPES, SHAPES
+from pipelines.readers.fields.turn_maker import TurnMaker
+from pipelines.readers.filetypes import FILE_TYPES
 from pipelines.readers.records import BadRecord, Entry, as_json, rejection
+from pipelines.readers.shapes import SHAPES
 from pipelines.readers.split import Split
-from pipelines.readers.turn_maker import TurnMaker
 from schemas import Rejected, Turn
 
 

@@ -16,12 +16,8 @@ class Split:
     file_type: str
     shape: str = "turns"
     settings: ReadSettings
-    description: str = ""
+    description: str = ""  # the shape and the column mapping, in words
 
     @property
     def end(self) -> int:
         return self.start + self.size
-
-    def describe(self) -> str:
-        """The file's shape and column mapping, in words."""
-        return self.description

@@ -1,1 +1,1 @@
-"""The HTML pages: one file each, which opens offline and in which users' text stays text."""
+"""How results are shown, on a page or in a terminal. In both, users' text stays text."""

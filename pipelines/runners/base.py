@@ -1,17 +1,18 @@
-"""Running a job's stages, each as a pipeline of its own."""
+"""A job is a list of stages, which hand their work on through the output folder."""
 
 import gc
 import logging
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
 
 import apache_beam as beam
 from apache_beam.options.pipeline_options import PipelineOptions
 from apache_beam.runners.runner import PipelineResult, PipelineRunner
 
-from pipelines import progress
-from pipelines.transforms.stage import Stage
+from pipelines.run import progress
 from schemas.errors import AccountingError, InputError
 
 _STEP = re.compile(r" \[while running '.*")
@@ -20,8 +21,21 @@ _TOLD_BY_A_WORKER = re.compile(r"^schemas\.errors\.(?:Input|Checkpoint)Error: (.
 _REPEATERS = ("apache_beam.runners.common", "apache_beam.runners.worker.sdk_worker")
 
 
+@dataclass(frozen=True)
+class Stage:
+    """`pending` lists the inputs that `transform` has yet to see, once the stages before are done.
+
+    Every transform is one line without branches or tagged outputs, which Dask gets wrong.
+    """
+
+    name: str
+    pending: Callable[[], Sequence[Any]]
+    transform: beam.PTransform
+    measure: progress.Measure | None = None
+
+
 class Runner:
-    """Any Beam runner whose launcher may wait. The subclasses know one runner each."""
+    """Runs each stage as a pipeline of its own. The subclasses know one Beam runner each."""
 
     is_in_process = False
     is_dry_run = False

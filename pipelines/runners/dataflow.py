@@ -21,10 +21,9 @@ from apache_beam.options.pipeline_options import (
 from apache_beam.runners.dataflow import dataflow_runner
 from apache_beam.runners.runner import PipelineResult
 
-from pipelines.paths import is_remote
-from pipelines.runners.base import Runner, original_faults
+from pipelines.files import is_remote
+from pipelines.runners.base import Runner, Stage, original_faults
 from pipelines.runners.package import write_sdist
-from pipelines.transforms.stage import Stage
 from schemas.errors import InputError
 
 _GCS_FOLDER = re.compile(r"gs://[a-z0-9][-_a-z0-9.]+[a-z0-9]/[^\r\n]*")

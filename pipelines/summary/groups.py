@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from cgm_core.edits import find_edits, utterance_type
 from cgm_core.metrics import Counts
 from pipelines.summary.merging import Statistics, add, merge_statistics
-from schemas import Rewrite, Turn
+from schemas import Turn
 
 _LONGEST_LABEL = 200
 
@@ -22,13 +22,6 @@ def true_type(turn: Turn) -> str | None:
     if turn.reference:
         return utterance_type(turn.text, find_edits(turn.text, turn.reference))
     return None
-
-
-def by_dialogue(rewrites: Iterable[Rewrite]) -> list[list[Rewrite]]:
-    dialogues = defaultdict(list)
-    for turn in rewrites:
-        dialogues[turn.dialogue_id].append(turn)
-    return [sorted(turns, key=lambda turn: turn.turn_index) for turns in dialogues.values()]
 
 
 def grouped(counted: Iterable[tuple[Turn, Mapping[str, Counts]]]) -> Statistics:

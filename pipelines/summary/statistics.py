@@ -7,7 +7,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from cgm_core import metrics
 from cgm_core.examples import is_spoken
 from cgm_core.metrics import Counts, Prediction, coverage, gate, outcomes
-from pipelines.summary.groups import by_dialogue, grouped, label
+from pipelines.run.parts import by_dialogue
+from pipelines.summary.groups import grouped, label
 from pipelines.summary.merging import Statistics, add, merge_statistics
 from pipelines.summary.samples import sample_dialogues, sample_phrases, sample_rejected
 from pipelines.summary.settings import SummarySettings

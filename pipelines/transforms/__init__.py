@@ -1,4 +1,4 @@
-"""The stages of a job, and the rewriting step for pipelines of your own."""
+"""The rewriting step, for the jobs and for pipelines of your own."""
 
 from pipelines.transforms.inference import RewriteDialogues
 

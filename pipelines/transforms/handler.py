@@ -9,15 +9,15 @@ from apache_beam.metrics import Metrics
 from apache_beam.ml.inference.base import ModelHandler
 
 from cgm_core.rewriter import Rewriter
-from pipelines import progress
-from pipelines.model import Model
-from pipelines.transforms.inference import Part
+from pipelines.run import progress
+from pipelines.run.parts import Part
+from pipelines.transforms.pinned_checkpoint import PinnedCheckpoint
 from schemas import Rewrite
 from schemas.settings import RewriteSettings
 
 
 class RewriterHandler(ModelHandler):
-    def __init__(self, model: Model, settings: RewriteSettings) -> None:
+    def __init__(self, model: PinnedCheckpoint, settings: RewriteSettings) -> None:
         super().__init__()
         self.model, self.settings = model, settings
 

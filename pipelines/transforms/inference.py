@@ -4,22 +4,16 @@ from typing import Any
 
 import apache_beam as beam
 
-from pipelines.model import Model
-from schemas import Rewrite, Turn
+from pipelines.run.parts import CPU_PART_TURNS, Part
+from pipelines.transforms.pinned_checkpoint import PinnedCheckpoint
+from schemas import Rewrite
 from schemas.settings import RewriteSettings
-
-# On a CPU, a few minutes of the shipped model's work: with fewer dialogues, passes go half empty.
-CPU_PART_TURNS = 2_000
-GPU_PART_TURNS = 20_000
-
-# A name, and dialogues that advance together through the model.
-Part = tuple[str, list[list[Turn]]]
 
 
 class RunRewriter(beam.PTransform):
     """Lists of parts in; each part's name and its rewrites out."""
 
-    def __init__(self, model: Model, settings: RewriteSettings) -> None:
+    def __init__(self, model: PinnedCheckpoint, settings: RewriteSettings) -> None:
         super().__init__()
         self.model, self.settings = model, settings
 
@@ -53,7 +47,7 @@ class RewriteDialogues(beam.PTransform):
             dialogues
             | beam.BatchElements(min_batch_size=size, max_batch_size=size, element_size_fn=len)
             | beam.Map(_as_part)
-            | RunRewriter(Model.check(self.model), self.settings)
+            | RunRewriter(PinnedCheckpoint.check(self.model), self.settings)
             | beam.FlatMapTuple(_rewrites_of).with_output_types(Rewrite)
         )
 

@@ -7,12 +7,12 @@ from cgm_core import Rewriter
 from cgm_core.models.folder import fingerprint, read_config
 from cgm_core.training import loop
 from cgm_core.training.presets import CGM_PRESETS, TRANSFORMER_PRESETS
+from pipelines.cli.train_flags import TrainFlags, recipe_of
 from pipelines.readers import ReadSettings
+from pipelines.readers.labelled import read_labelled
 from pipelines.train import main
-from pipelines.train_flags import TrainFlags, recipe_of
-from pipelines.train_inputs import read_labelled
 from tests import tiny
-from tests.pipelines.jobs.support import run, write_log
+from tests.pipelines.support import run, write_log
 
 
 @pytest.fixture(scope="module")

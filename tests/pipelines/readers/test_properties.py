@@ -12,10 +12,10 @@ from hypothesis import strategies as st
 
 from pipelines.readers import ReadSettings
 from pipelines.readers.dialogues import assemble
-from pipelines.readers.planning import plan_reading
+from pipelines.readers.discovery.planning import plan_reading
+from pipelines.readers.fields.values import is_null
 from pipelines.readers.reading import ReadCounts, read_split
 from pipelines.readers.records import UNNUMBERED
-from pipelines.readers.values import is_null
 from schemas import Rejected, Turn
 from schemas.arrow import rejected_to_table, table_to_turns, turns_to_table
 

@@ -1,0 +1,130 @@
+"""`--preview`: the first dialogues, rewritten in the terminal. Nothing is written."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from rich.console import Console
+from rich.text import Text
+
+from pipelines.readers import ReadSettings
+from pipelines.readers.dialogues import assemble, reject_if_too_long
+from pipelines.readers.discovery.planning import plan_reading
+from pipelines.readers.reading import read_split
+from pipelines.readers.split import Split
+from pipelines.report.terminal import printable
+from pipelines.run.progress import duration
+from pipelines.transforms.pinned_checkpoint import PinnedCheckpoint
+from schemas import Rejected, Rewrite, Turn
+from schemas.errors import InputError
+from schemas.settings import RewriteSettings
+
+# Reading goes on past the first dialogues, for their later turns and to judge the input's size.
+_ENOUGH_ROWS = 50_000
+_MOST_ROWS = 300_000
+_SHOWN = 3
+
+
+@dataclass
+class _Sample:
+    """The start of the input."""
+
+    dialogues: dict[str, list[Turn]] = field(default_factory=dict)
+    first_rejected: list[Rejected] = field(default_factory=list)
+    turns: int = 0
+    rejected: int = 0
+    bytes_read: int = 0
+    is_cut_short: bool = False
+
+
+def preview(
+    inputs: Sequence[str],
+    dialogues: int,
+    model_name: str | None,
+    reading: ReadSettings,
+    rewriting: RewriteSettings,
+) -> None:
+    console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
+    splits = plan_reading(inputs, reading)
+    model = PinnedCheckpoint.check(model_name)
+    _print_mappings(console, splits)
+    sample = _read_start(splits, dialogues)
+    if sample.rejected:
+        console.print(f"Rejected so far: {sample.rejected:,}", style="yellow")
+    for record in sample.first_rejected:
+        console.print(
+            printable(f"  {record.source_file} line {record.source_line}: {record.reason}")
+        )
+    chosen = [assemble(turns)[0] for turns in sample.dialogues.values()]
+    chosen = [dialogue for dialogue in chosen if not reject_if_too_long(dialogue)]
+    if not chosen:
+        raise InputError("the input holds no dialogue that can be read")
+
+    rewriter = model.load(rewriting)
+    start = time.perf_counter()
+    rewritten = rewriter.rewrite_dialogues(chosen)
+    seconds_a_turn = (time.perf_counter() - start) / sum(map(len, chosen))
+    for dialogue in rewritten:
+        console.print(f"\n{printable(dialogue[0].dialogue_id)}", style="bold")
+        for turn in dialogue:
+            console.print(_shown(turn))
+    console.print(f"\n{_estimate(sample, splits, seconds_a_turn)}")
+
+
+def _print_mappings(console: Console, splits: Sequence[Split]) -> None:
+    files: dict[str, list[str]] = {}
+    for split in splits:
+        if split.start == 0:
+            files.setdefault(split.description, []).append(split.path)
+    for mapping, (path, *others) in files.items():
+        more = f" and {len(others):,} more" if others else ""
+        console.print(printable(f"{path}{more}: {mapping}"))
+
+
+def _read_start(splits: Sequence[Split], wanted: int) -> _Sample:
+    sample = _Sample()
+    for split in splits:
+        if sample.turns + sample.rejected >= _ENOUGH_ROWS:
+            break
+        for item in read_split(split):
+            if sample.turns + sample.rejected >= _MOST_ROWS:
+                sample.is_cut_short = True
+                break
+            if isinstance(item, Rejected):
+                sample.rejected += 1
+                sample.first_rejected = [*sample.first_rejected, item][:_SHOWN]
+                continue
+            sample.turns += 1
+            if item.dialogue_id in sample.dialogues or len(sample.dialogues) < wanted:
+                sample.dialogues.setdefault(item.dialogue_id, []).append(item)
+        sample.bytes_read += split.size
+    return sample
+
+
+def _shown(turn: Rewrite) -> Text:
+    """Edits are marked with signs as well as colours, which a pipe drops."""
+    line = Text(f"  {turn.role:<10}", style="dim" if turn.reason == "role" else "")
+    position = 0
+    for edit in turn.edits if turn.status == "rewritten" else ():
+        line.append(printable(turn.text[position : edit.start]))
+        if removed := turn.text[edit.start : edit.end]:
+            line.append(f"[-{printable(removed)}-]", style="red")
+        if edit.insert:
+            line.append(f"{{+{printable(edit.insert)}+}}", style="bold green")
+        position = edit.end
+    line.append(printable(turn.text[position:]))
+    if turn.status in ("abstained", "failed") or turn.reason == "too_long":
+        withheld = f": {turn.candidate}" if turn.candidate else ""
+        line.append(printable(f"  ({turn.status}, {turn.reason}{withheld})"), style="yellow")
+    return line
+
+
+def _estimate(sample: _Sample, splits: Sequence[Split], seconds_a_turn: float) -> str:
+    size = sum(split.size for split in splits)
+    turns = round(sample.turns * size / sample.bytes_read)
+    how = "over " if sample.is_cut_short else "about " if sample.bytes_read < size else ""
+    return (
+        f"The input has {how}{turns:,} turns. At this rate, {1 / seconds_a_turn:,.1f} a second, "
+        f"they take {how or 'about '}{duration(turns * seconds_a_turn)} on this machine; "
+        "a run fills larger batches."
+    )

@@ -1,0 +1,1 @@
+"""From `--input` to splits: find the files, recognise each, and divide it."""

@@ -1,0 +1,1 @@
+"""From a record's keys and values to a turn's fields."""

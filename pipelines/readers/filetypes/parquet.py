@@ -1,0 +1,64 @@
+"""Parquet, a row group at a time."""
+
+from collections.abc import Iterator
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from pipelines.files import open_bytes
+from pipelines.readers import limits
+from pipelines.readers.records import BadRecord, Entry, Record, as_json
+from pipelines.readers.split import Split
+from schemas.errors import InputError
+
+_BATCH_ROWS = 1024
+_BUFFER_BYTES = 2**22
+
+
+def entries(split: Split) -> Iterator[Entry]:
+    """Rows are numbered from 1. Splits share out the rows as they share out the bytes."""
+    with open_bytes(split.path) as stream:
+        try:
+            file = pq.ParquetFile(stream, pre_buffer=False, buffer_size=_BUFFER_BYTES)
+            rows_before = 0
+            for group in range(file.num_row_groups):
+                offset = split.file_size * rows_before // max(file.metadata.num_rows, 1)
+                if split.start <= offset < split.end:
+                    batches = file.iter_batches(_BATCH_ROWS, [group], use_threads=False)
+                    rows = (row for batch in batches for row in _rows(batch))
+                    for number, (record, raw) in enumerate(rows, rows_before + 1):
+                        yield number, record, raw
+                rows_before += file.metadata.row_group(group).num_rows
+        except pa.ArrowException as error:
+            cause = str(error).partition("\n")[0]
+            raise InputError(f"{split.path} is truncated or is not Parquet: {cause}") from None
+
+
+def _rows(batch: pa.RecordBatch) -> list[tuple[Record | BadRecord, str | None]]:
+    """A batch that cannot be taken whole is halved until the row at fault stands alone."""
+    if batch.nbytes > limits.MAX_RECORD_BYTES and batch.num_rows > 1:
+        return _halves(batch)
+    try:
+        records = batch.to_pylist()
+    except (ValueError, OverflowError):
+        if batch.num_rows > 1:
+            return _halves(batch)
+        reason = "a value is not valid for its column's type"
+        return [(BadRecord(reason), " ".join(map(_shown, batch.columns)))]
+    if batch.nbytes > limits.MAX_RECORD_BYTES and limits.is_too_large(raw := as_json(records[0])):
+        return [(BadRecord(limits.TOO_LARGE), raw)]
+    return [(record, None) for record in records]
+
+
+def _halves(batch: pa.RecordBatch) -> list[tuple[Record | BadRecord, str | None]]:
+    middle = batch.num_rows // 2
+    return _rows(batch.slice(0, middle)) + _rows(batch.slice(middle))
+
+
+def _shown(column: pa.Array) -> str:
+    try:
+        return repr(column[0].as_py())
+    except UnicodeDecodeError as error:
+        return repr(error.object)
+    except (ValueError, OverflowError):
+        return f"<{column.type}>"

@@ -1,0 +1,28 @@
+"""The part: whole dialogues, and the unit of work, resumption and retry."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+
+from schemas import Rewrite, Turn
+
+# On a CPU, a few minutes of the shipped model's work: with fewer dialogues, passes go half empty.
+CPU_PART_TURNS = 2_000
+GPU_PART_TURNS = 20_000
+
+# A name, and dialogues that advance together through the model.
+Part = tuple[str, list[list[Turn]]]
+
+
+PART_NAME = re.compile(r"part-\d+-\d+\.parquet")
+
+
+def part_name(group: int, number: int) -> str:
+    return f"part-{group:05d}-{number:05d}.parquet"
+
+
+def by_dialogue(rewrites: Iterable[Rewrite]) -> list[list[Rewrite]]:
+    dialogues = defaultdict(list)
+    for turn in rewrites:
+        dialogues[turn.dialogue_id].append(turn)
+    return [sorted(turns, key=lambda turn: turn.turn_index) for turns in dialogues.values()]

@@ -1,0 +1,79 @@
+"""What ingest counted. Once it is in `ingest.json`, the first stage is done."""
+
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, field
+
+from pipelines import files
+from pipelines.run.folder import INGEST, REJECTED, RunFolder
+from schemas.errors import AccountingError, InputError
+
+_COUNTS = ("read", "accepted", "rejected", "turns", "dialogues", "duplicates")
+
+
+@dataclass
+class Tally:
+    """`read`, `accepted` and `rejected` count records; `parts` has the rows of each part.
+
+    They are counted at different steps, so that comparing them can show a loss between two.
+    """
+
+    read: int = 0
+    accepted: int = 0
+    rejected: int = 0
+    turns: int = 0
+    dialogues: int = 0
+    duplicates: int = 0
+    parts: dict[str, int] = field(default_factory=dict)
+
+    @classmethod
+    def merge(cls, tallies: Iterable["Tally"]) -> "Tally":
+        total = cls()
+        for tally in tallies:
+            for name in _COUNTS:
+                setattr(total, name, getattr(total, name) + getattr(tally, name))
+            total.parts |= tally.parts
+        return total
+
+    @classmethod
+    def load(cls, folder: RunFolder) -> "Tally":
+        if not folder.has(INGEST):
+            raise InputError(
+                f"the workers' files are not in {folder.root}: "
+                "--output must be a path that they and this machine share"
+            )
+        return cls(**files.read_json(folder.path(INGEST)))
+
+    def save(self, folder: RunFolder) -> None:
+        if self.read != self.accepted + self.rejected:
+            raise AccountingError(
+                f"{self.read} records were read, "
+                f"but {self.accepted} accepted and {self.rejected} rejected"
+            )
+        self.check_rows(sum(self.parts.values()), "turns")
+        parts = dict(sorted(self.parts.items()))
+        files.write_json(folder.path(INGEST), asdict(self) | {"parts": parts})
+
+    def check_rows(self, rows: int, table: str) -> None:
+        if rows != self.turns:
+            raise AccountingError(f"{self.turns} turns were accepted, but {table} has {rows} rows")
+
+    def check_usable(self, folder: RunFolder, max_rejected: float) -> None:
+        if self.rejected and (not self.turns or self.rejected / self.read > max_rejected):
+            first = folder.read_rejected(folder.parts(REJECTED)[0])[0]
+            limit = f", more than --max-rejected {max_rejected:g} allows" if self.turns else ""
+            raise InputError(
+                f"{self.rejected:,} of {self.read:,} records could not be read{limit}; "
+                f"{first.source_file} line {first.source_line}: {first.reason} "
+                f"(all are in {folder.path(REJECTED)})"
+            )
+        if not self.turns:
+            raise InputError("the input holds no turns")
+
+    def manifest(self) -> dict[str, object]:
+        return {
+            "records": {"read": self.read, "accepted": self.accepted, "rejected": self.rejected},
+            "dialogues": self.dialogues,
+            "turns": self.turns,
+            "duplicate_turns": self.duplicates,
+            "parts": self.parts,
+        }

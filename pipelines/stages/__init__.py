@@ -1,0 +1,1 @@
+"""The jobs' plans, and their stages: ingest, rewrite and summarise."""

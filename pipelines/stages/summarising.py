@@ -1,0 +1,127 @@
+"""The last stage: a run's folder to its metrics and report.
+
+It reads the parts again rather than follow the model, so that a GPU never waits for it.
+"""
+
+from collections import Counter
+from collections.abc import Iterable
+from functools import partial
+from typing import NamedTuple
+
+import apache_beam as beam
+
+from pipelines import files, summary
+from pipelines.run import progress
+from pipelines.run.folder import MANIFEST, REJECTED, REWRITES, STATISTICS, SUMMARY, RunFolder
+from pipelines.run.tally import Tally
+from pipelines.runners.base import Stage
+from pipelines.stages.merge_all import MergeAll
+from pipelines.summary import SummarySettings
+from pipelines.summary.merging import Statistics, without_text
+from schemas.errors import AccountingError
+
+
+class _Found(NamedTuple):
+    """What some of a run's files hold."""
+
+    statistics: Statistics
+    statuses: Counter[str]
+    rejected: int
+
+
+def summarise_stage(
+    folder: RunFolder,
+    settings: SummarySettings,
+    output: str | None = None,
+    statistics_name: str = STATISTICS,
+) -> Stage:
+    """Finish the run in `folder`; or, with `output`, only write its summary there.
+
+    The statistics that `print_summary` takes are left beside the summary, in `statistics_name`.
+    """
+    pending = partial(_files if output else _pending_files, folder)
+    return Stage("summarise", pending, Summarise(folder, settings, output, statistics_name))
+
+
+class Summarise(beam.PTransform):
+    """The (table, name) of each file in."""
+
+    def __init__(
+        self, folder: RunFolder, settings: SummarySettings, output: str | None, statistics_name: str
+    ) -> None:
+        super().__init__()
+        self.folder, self.settings, self.output = folder, settings, output
+        self.statistics_name = statistics_name
+
+    def expand(self, parts: beam.PCollection) -> beam.PCollection:
+        found = parts | "Count" >> beam.Map(_count, self.folder, self.settings)
+        if self.settings.metrics:
+            found |= "Encode" >> beam.Map(_add_encoder_scores, self.folder, self.settings)
+        return (
+            found
+            | MergeAll(_merge)
+            | "Write"
+            >> beam.Map(_write, self.folder, self.settings, self.output, self.statistics_name)
+        )
+
+
+def _files(folder: RunFolder) -> list[tuple[str, str]]:
+    return [(table, name) for table in (REWRITES, REJECTED) for name in folder.parts(table)]
+
+
+def _pending_files(folder: RunFolder) -> list[tuple[str, str]]:
+    return [] if all(map(folder.has, (MANIFEST, *SUMMARY))) else _files(folder)
+
+
+def _count(
+    file: tuple[str, str], folder: RunFolder, settings: SummarySettings
+) -> tuple[str, _Found]:
+    table, name = file
+    if table == REJECTED:
+        rejected = folder.read_rejected(name)
+        return name, _Found(summary.rejected_statistics(rejected), Counter(), len(rejected))
+    rewrites = folder.read_rewrites(name)
+    statistics = summary.part_statistics(rewrites, settings)
+    progress.advance(len(rewrites))
+    return name, _Found(statistics, Counter(rewrite.status for rewrite in rewrites), 0)
+
+
+def _add_encoder_scores(
+    counted: tuple[str, _Found], folder: RunFolder, settings: SummarySettings
+) -> tuple[str, _Found]:
+    name, found = counted
+    if not found.statuses:  # a file of rejected records
+        return name, found
+    scores = summary.encoder_statistics(folder.read_rewrites(name), settings)
+    return name, found._replace(statistics=summary.merge_statistics([found.statistics, scores]))
+
+
+def _merge(many: Iterable[_Found]) -> _Found:
+    found = list(many)
+    return _Found(
+        summary.merge_statistics(each.statistics for each in found),
+        sum((each.statuses for each in found), Counter[str]()),
+        sum(each.rejected for each in found),
+    )
+
+
+def _write(
+    found: _Found,
+    folder: RunFolder,
+    settings: SummarySettings,
+    output: str | None,
+    statistics_name: str,
+) -> int:
+    tally = Tally.load(folder)
+    tally.check_rows(found.statuses.total(), folder.path(REWRITES))
+    if found.rejected != tally.rejected:
+        raise AccountingError(
+            f"{tally.rejected} records were rejected, "
+            f"but {folder.path(REJECTED)} has {found.rejected} rows"
+        )
+    summary.write_summary(found.statistics, output or folder.root, folder.read_run(), settings)
+    kept = found.statistics if settings.report_samples else without_text(found.statistics)
+    files.write_json(files.join(output or folder.root, statistics_name), kept)
+    if output is None:
+        folder.finish(tally.manifest() | {"statuses": dict(sorted(found.statuses.items()))})
+    return tally.turns

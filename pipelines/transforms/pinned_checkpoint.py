@@ -1,0 +1,69 @@
+"""The checkpoint of a job: checked by the launcher, and loaded once by each worker process."""
+
+import functools
+import logging
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import cgm_core
+from cgm_core.models import folder
+from pipelines import files
+from schemas.errors import CheckpointError
+from schemas.settings import RewriteSettings
+
+if TYPE_CHECKING:
+    from cgm_core.rewriter import Rewriter
+
+_LOADING = threading.Lock()
+
+
+@dataclass(frozen=True)
+class PinnedCheckpoint:
+    """`name` is a path or a hub id, or None for the checkpoint in the worker's own package."""
+
+    name: str | None
+    fingerprint: str
+
+    @classmethod
+    def check(cls, name: str | None) -> "PinnedCheckpoint":
+        """Refuse a missing or damaged checkpoint, without the seconds that torch costs."""
+        if name and not folder.is_shipped(name) and Path(name).expanduser().is_dir():
+            name = files.absolute(name)
+        with _on_disk(name) as path:
+            return cls(name, folder.fingerprint(path))
+
+    @property
+    def local_paths(self) -> list[str]:
+        return [self.name] if self.name and Path(self.name).is_absolute() else []
+
+    def load(self, settings: RewriteSettings) -> "Rewriter":
+        with _LOADING:
+            return _load(self, settings)
+
+
+# Beam's own sharing ends with the pipeline, and on Dask with the task.
+@functools.lru_cache(maxsize=1)
+def _load(model: PinnedCheckpoint, settings: RewriteSettings) -> "Rewriter":
+    name = model.name or "the shipped checkpoint"
+    with _on_disk(model.name) as path:
+        if folder.fingerprint(path) != model.fingerprint:
+            raise CheckpointError(f"{name} is not the same on this worker as when the job began")
+        logging.getLogger(__name__).info("loading %s", name)
+        rewriter: Rewriter = cgm_core.Rewriter.load(path, **settings.model_dump())
+        return rewriter
+
+
+@contextmanager
+def _on_disk(name: str | None) -> Iterator[Path]:
+    if name is None or not files.is_remote(name):
+        yield folder.locate(name)
+        return
+    with files.local_copy(name) as copy:
+        try:
+            yield copy
+        except CheckpointError as error:
+            raise CheckpointError(str(error).replace(str(copy), name.rstrip("/"))) from error

@@ -1,0 +1,87 @@
+import json
+import re
+import runpy
+import shutil
+import subprocess
+import sysconfig
+
+import pytest
+
+from pipelines import rewrite
+from pipelines.run.folder import RunFolder
+from tests.pipelines.support import REPOSITORY
+
+DEPLOY = REPOSITORY / "deploy"
+PARAMETERS = json.loads((DEPLOY / "metadata.json").read_text())["parameters"]
+# Each value differs from its setting's default.
+GIVEN = {
+    "input": "gs://bucket/log.jsonl",
+    "output": "gs://bucket/out",
+    "sdk_container_image": "example.invalid/cgm:1",
+    "model": "gs://bucket/model",
+    "format": "csv",
+    "encoding": "cp1252",
+    "column": "text=Body",
+    "role": "guest=user",
+    "history": "raw",
+    "gate": "false",
+    "min_confidence": "0.9",
+    "beams": "4",
+    "precision": "bf16",
+    "metrics": "bertscore,simcse",
+    "report_samples": "0",
+    "part_size": "5000",
+    "max_rejected": "0.01",
+    "overwrite": "true",
+    "accelerator": "type:nvidia-l4;count:1;install-nvidia-driver",
+    "min_ram": "16GB",
+}
+
+
+def test_every_parameter_of_the_template_reaches_the_job(monkeypatch):
+    assert [parameter["name"] for parameter in PARAMETERS] == list(GIVEN)
+    for parameter in PARAMETERS:
+        for pattern in parameter.get("regexes", []):
+            assert re.match(pattern, GIVEN[parameter["name"]])
+    reached = {}
+
+    def rewrite_logs(inputs, output, runner, model_name, **settings):
+        reached.update(runner.options.get_all_options(drop_default=True), **runner.hints)
+        reached.update(input=inputs, output=output, model=model_name)
+        for group in settings.values():
+            reached.update(group.model_dump(exclude_defaults=True))
+        return RunFolder(output)
+
+    monkeypatch.setattr(rewrite, "rewrite_logs", rewrite_logs)
+    launcher = ["--runner=DataflowRunner", "--project=a-project", "--region=europe-west4"]
+    offline = ["--no_auth", "--dry_run=True", "--temp_location=gs://bucket/temp"]
+    flags = [f"--{name}={value}" for name, value in GIVEN.items()]
+    monkeypatch.setattr("sys.argv", ["launch.py", *launcher, *offline, *flags])
+    with pytest.raises(SystemExit, match="^0$"):
+        runpy.run_path(str(DEPLOY / "launch.py"), run_name="__main__")
+    assert reached.keys() >= GIVEN.keys()
+
+
+def test_the_template_offers_the_choices_of_the_flags():
+    actions = {action.dest: action for action in rewrite.build_parser()._actions}
+    patterns = {parameter["name"]: parameter.get("regexes") for parameter in PARAMETERS}
+    for name in "history", "precision":
+        assert patterns[name] == [f"^({actions[name].metavar.strip('{}').replace(',', '|')})$"]
+
+
+def test_the_dockerfile_passes_hadolint():
+    hadolint = shutil.which("hadolint", path=sysconfig.get_path("scripts"))
+    if not hadolint:
+        pytest.skip("hadolint is installed on Linux only")
+    done = subprocess.run([hadolint, DEPLOY / "Dockerfile"], capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout
+
+
+def test_the_dockerfile_copies_what_is_in_its_context():
+    copied = re.findall(r"^COPY (?!--from)(.+) \S+$", (DEPLOY / "Dockerfile").read_text(), re.M)
+    allowed = (DEPLOY / "Dockerfile.dockerignore").read_text().split()
+    sources = " ".join(copied).split()
+    assert "pipelines" in sources
+    for source in sources:
+        assert (REPOSITORY / source).exists()
+        assert "!" + source.partition("/")[0] in allowed
