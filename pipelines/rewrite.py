@@ -15,9 +15,17 @@ from pipelines.run.folder import MANIFEST, STATISTICS
 from pipelines.runners import HintSettings
 from pipelines.stages.plan import JobSettings, rewrite_logs
 from pipelines.summary import SummarySettings, print_summary
-from schemas.settings import RewriteSettings
+from schemas.settings import RewriteSettings, Settings
 
 EXAMPLE_LOG = Path(__file__).with_name("example.jsonl")
+# By their headings in --help. The Flex Template's parameters are made from these too.
+SETTINGS: dict[str | None, type[Settings]] = {
+    None: JobSettings,
+    "reading": ReadSettings,
+    "rewriting": RewriteSettings,
+    "metrics and report": SummarySettings,
+    "Dataflow": HintSettings,
+}
 
 
 def build_parser() -> JobParser:
@@ -35,11 +43,8 @@ def build_parser() -> JobParser:
     parser.add_argument(
         "--preview", type=int, metavar="N", help="show the first N dialogues, and write nothing"
     )
-    add_settings(parser, JobSettings)
-    add_settings(parser, ReadSettings, "reading")
-    add_settings(parser, RewriteSettings, "rewriting")
-    add_settings(parser, SummarySettings, "metrics and report")
-    add_settings(parser, HintSettings, "Dataflow")
+    for title, settings in SETTINGS.items():
+        add_settings(parser, settings, title)
     return parser
 
 

@@ -44,7 +44,7 @@ def add_settings(
             continue
         flag, shape = _flag(name, field), _shape(name, field)
         common: dict[str, Any] = {"dest": name, "default": argparse.SUPPRESS}
-        group.add_argument(flag, help=_help(field), **shape, **common)
+        group.add_argument(flag, help=described(field).replace("%", "%%"), **shape, **common)
         # Beam's flags have underscores, and so have a Flex Template's parameters.
         if "-" in flag[2:]:
             spelling = "--" + flag[2:].replace("-", "_")
@@ -70,6 +70,13 @@ def parse_settings(arguments: argparse.Namespace, settings: type[AnySettings]) -
         if fault["loc"]:
             message = f"{_flag(*fields[str(fault['loc'][0])])} {fault['input']}: {message}"
         raise InputError(message) from error
+
+
+def described(field: FieldInfo) -> str:
+    """What a setting is for, with its default."""
+    default = ",".join(field.default) if isinstance(field.default, tuple) else field.default
+    is_worth_saying = type(default) in (str, int, float) and default != ""
+    return (field.description or "") + (f" (default: {default})" if is_worth_saying else "")
 
 
 def _flag(name: str, field: FieldInfo) -> str:
@@ -99,13 +106,6 @@ def _metavar(name: str, kind: Any) -> str:
     if get_origin(kind) is Literal:
         return "{" + ",".join(map(str, get_args(kind))) + "}"
     return {int: "N", float: "X"}.get(kind, name.upper())
-
-
-def _help(field: FieldInfo) -> str:
-    default = ",".join(field.default) if isinstance(field.default, tuple) else field.default
-    is_worth_saying = type(default) in (str, int, float) and default != ""
-    text = (field.description or "") + (f" (default: {default})" if is_worth_saying else "")
-    return text.replace("%", "%%")
 
 
 def _value(name: str, field: FieldInfo, given: Any) -> Any:

@@ -7,12 +7,13 @@ import sysconfig
 
 import pytest
 
+from deploy.make_metadata import metadata
 from pipelines import rewrite
 from pipelines.run.folder import RunFolder
 from tests.pipelines.support import REPOSITORY
 
 DEPLOY = REPOSITORY / "deploy"
-PARAMETERS = json.loads((DEPLOY / "metadata.json").read_text())["parameters"]
+PATTERNS = {each["name"]: each.get("regexes", []) for each in metadata()["parameters"]}
 # Each value differs from its setting's default.
 GIVEN = {
     "input": "gs://bucket/log.jsonl",
@@ -38,11 +39,19 @@ GIVEN = {
 }
 
 
-def test_every_parameter_of_the_template_reaches_the_job(monkeypatch):
-    assert [parameter["name"] for parameter in PARAMETERS] == list(GIVEN)
-    for parameter in PARAMETERS:
-        for pattern in parameter.get("regexes", []):
-            assert re.match(pattern, GIVEN[parameter["name"]])
+def test_the_metadata_is_current():
+    remedy = "run python -m deploy.make_metadata > deploy/metadata.json"
+    assert json.loads((DEPLOY / "metadata.json").read_text()) == metadata(), remedy
+
+
+def test_every_parameter_is_a_flag():
+    flags = {*rewrite.build_parser().flags(), "--sdk_container_image"}
+    assert {f"--{name}" for name in PATTERNS} <= flags
+
+
+def test_the_templates_parameters_reach_the_job(monkeypatch):
+    for name, value in GIVEN.items():
+        assert all(re.match(pattern, value) for pattern in PATTERNS[name])
     reached = {}
 
     def rewrite_logs(inputs, output, runner, model_name, **settings):
@@ -62,11 +71,24 @@ def test_every_parameter_of_the_template_reaches_the_job(monkeypatch):
     assert reached.keys() >= GIVEN.keys()
 
 
-def test_the_template_offers_the_choices_of_the_flags():
-    actions = {action.dest: action for action in rewrite.build_parser()._actions}
-    patterns = {parameter["name"]: parameter.get("regexes") for parameter in PARAMETERS}
-    for name in "history", "precision":
-        assert patterns[name] == [f"^({actions[name].metavar.strip('{}').replace(',', '|')})$"]
+@pytest.mark.parametrize(
+    "mistake",
+    [
+        "input=log.csv",
+        "history=best",
+        "gate=no",
+        "beams=0",
+        "min_confidence=2",
+        "metrics=bleu",
+        "role=a=b",
+        "column=Body",
+        "min_ram=16",
+    ],
+)
+def test_the_template_refuses_a_plain_mistake(mistake):
+    name, _, value = mistake.partition("=")
+    [pattern] = PATTERNS[name]
+    assert not re.match(pattern, value)
 
 
 def test_the_dockerfile_passes_hadolint():
