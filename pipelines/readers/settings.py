@@ -23,10 +23,7 @@ FieldName = Literal[
 
 class ReadSettings(Settings):
     format: str | None = Field(
-        None,
-        description="a file type (jsonl, json, csv, tsv, parquet, rewrite-corpus) or a record "
-        "shape (turns, openai, sharegpt, camrest, cgm, cgm-switch, canard, review); "
-        "by default recognised",
+        None, description="a file type or a record shape; by default recognised"
     )
     encoding: str = Field("utf-8", description="of text files, such as cp1252 or utf-16")
     column: dict[FieldName, str] = Field(

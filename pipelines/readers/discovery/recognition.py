@@ -54,15 +54,15 @@ def type_by_extension(path: str) -> str | None:
 def _file_type(split: Split) -> str:
     stated = split.settings.format if split.settings.format in FILE_TYPES else None
     named = stated or type_by_extension(split.path)
-    if named == "parquet":
+    if named and not FILE_TYPES[named].is_text:
         return named
     with open_text(split, newline="\n") as stream:
         head = stream.read(_HEAD_CHARACTERS).removeprefix(BYTE_ORDER_MARK).lstrip()
     if head.startswith("PAR1") and not stated:
         return "parquet"
     _refuse_binary(split, head)
-    if stated or named in ("csv", "tsv"):
-        return stated or str(named)
+    if named and (stated or named not in ("json", "jsonl")):
+        return named
     if named or not head or head.startswith("{") or _ARRAY_OF_OBJECTS.match(head):
         return _json_type(head, named)
     lines = [line for line in head.splitlines() if line.strip()]

@@ -15,9 +15,12 @@ from pipelines.readers.split import Split
 
 
 class FileType(NamedTuple):
+    """`entries` yields each record, or a `BadRecord` in its place, with its line and raw text."""
+
     title: str
     extensions: tuple[str, ...]
     entries: Callable[[Split], Iterator[Entry]]
+    is_text: bool = True
 
 
 FILE_TYPES = {
@@ -25,6 +28,6 @@ FILE_TYPES = {
     "json": FileType("JSON", (".json",), json_document.entries),
     "csv": FileType("CSV", (".csv",), delimited.entries),
     "tsv": FileType("TSV", (".tsv", ".tab"), delimited.entries),
-    "parquet": FileType("Parquet", (".parquet", ".pq"), parquet.entries),
+    "parquet": FileType("Parquet", (".parquet", ".pq"), parquet.entries, is_text=False),
     "rewrite-corpus": FileType("Text", (), rewrite_corpus.entries),
 }
