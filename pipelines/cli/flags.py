@@ -8,10 +8,17 @@ from typing import Any, Literal, NoReturn, TypeVar, Union, get_args, get_origin
 from pydantic import ValidationError
 from pydantic.fields import FieldInfo
 
+from pipelines.readers import ReadSettings
+from pipelines.readers.filetypes import FILE_TYPES
+from pipelines.readers.shapes import SHAPES
 from schemas.errors import InputError
 from schemas.settings import Settings
 
 AnySettings = TypeVar("AnySettings", bound=Settings)
+# What --help says under a group's heading.
+_NOTES: dict[type[Settings], str] = {
+    ReadSettings: f"File types: {', '.join(FILE_TYPES)}. Record shapes: {', '.join(SHAPES)}."
+}
 
 
 class Parser(argparse.ArgumentParser):
@@ -22,9 +29,6 @@ class Parser(argparse.ArgumentParser):
 
     def error(self, message: str) -> NoReturn:
         raise InputError(message)
-
-    def flags(self) -> list[str]:
-        return list(self._option_string_actions)
 
 
 def add_settings(
@@ -38,7 +42,7 @@ def add_settings(
 
     A tuple takes `a,b`, a dict takes `KEY=VALUE`, and both may be repeated.
     """
-    group = parser.add_argument_group(title) if title else parser
+    group = parser.add_argument_group(title, _NOTES.get(settings)) if title else parser
     for name, field in settings.model_fields.items():
         if name in skip:
             continue

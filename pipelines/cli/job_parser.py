@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from pipelines.cli.flags import Parser, parse_settings
 from pipelines.runners import HintSettings, Runner, choose_runner
+from pipelines.runners.choosing import flags_of
 
 _BEAM_FLAGS = (
     "Beam's own flags go on the same line, such as --runner DirectRunner (the default), "
@@ -20,4 +21,4 @@ class JobParser(Parser):
         """The command's own arguments, and the runner that the other flags describe."""
         arguments, beam_flags = self.parse_known_args(argv)
         hints = parse_settings(arguments, HintSettings)
-        return arguments, choose_runner(beam_flags, hints, self.flags())
+        return arguments, choose_runner(beam_flags, hints, flags_of(self))

@@ -3,15 +3,15 @@
 import argparse
 import difflib
 import importlib
+import re
 from collections.abc import Iterable, Sequence
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from apache_beam.io.filesystems import FileSystems
 from apache_beam.options.pipeline_options import (
     PipelineOptions,
     StandardOptions,
     TestOptions,
-    _BeamArgumentParser,
 )
 from apache_beam.runners.runner import create_runner
 from pydantic import Field
@@ -76,16 +76,27 @@ def choose_runner(
         ) from error
 
 
-class _BeamParser(_BeamArgumentParser):
-    def error(self, message: str) -> NoReturn:
-        raise InputError(message)
+def flags_of(parser: argparse.ArgumentParser) -> list[str]:
+    """Those that its usage line shows."""
+    return re.findall(r"--[\w-]+", parser.format_usage())
 
 
 def _parse_runner(flags: Sequence[str]) -> str | None:
-    parser = _BeamParser(allow_abbrev=False, add_help=False)
-    parser.add_argument("--runner")
-    runner: str | None = parser.parse_known_args(flags)[0].runner
+    runner: str | None = _beams_parser().parse_known_args(flags)[0].runner
     return runner
+
+
+def _beams_parser() -> Any:
+    """With the flags of every options class imported so far. It raises its faults."""
+    parsers: list[Any] = []
+    PipelineOptions([]).get_all_options(add_extra_args_fn=parsers.append)
+    [parser] = parsers
+    parser.error = _refuse
+    return parser
+
+
+def _refuse(message: str) -> NoReturn:
+    raise InputError(message)
 
 
 def _import_extra(extra: str, module: str) -> None:
@@ -99,14 +110,12 @@ def _import_extra(extra: str, module: str) -> None:
 
 def _check_flags(flags: Sequence[str], own_flags: Iterable[str]) -> None:
     """Beam only warns of a flag that it does not know, and a long job would run without it."""
-    parser: argparse.ArgumentParser = _BeamParser(allow_abbrev=False, add_help=False)
-    for group in {str(group): group for group in PipelineOptions.__subclasses__()}.values():
-        group._add_argparse_args(parser)
+    parser = _beams_parser()
     if unknown := parser.parse_known_args(flags)[1]:
         flag = unknown[0].partition("=")[0]
         if not flag.startswith("-"):
             raise InputError(f"unexpected argument {unknown[0]}: quote a glob, or repeat --input")
-        if flag.startswith("--dask_") and flag not in parser._option_string_actions:
+        if flag.startswith("--dask_") and flag not in flags_of(parser):
             raise InputError(f"unknown flag {flag}: Dask's flags need --runner DaskRunner")
-        close = difflib.get_close_matches(flag, [*own_flags, *parser._option_string_actions], 1)
+        close = difflib.get_close_matches(flag, [*own_flags, *flags_of(parser)], 1)
         raise InputError(f"unknown flag {flag}" + (f": did you mean {close[0]}?" if close else ""))

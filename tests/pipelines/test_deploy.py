@@ -45,8 +45,8 @@ def test_the_metadata_is_current():
 
 
 def test_every_parameter_is_a_flag():
-    flags = {*rewrite.build_parser().flags(), "--sdk_container_image"}
-    assert {f"--{name}" for name in PATTERNS} <= flags
+    _, beams = rewrite.build_parser().parse_known_args([f"--{name}=x" for name in PATTERNS])
+    assert beams == ["--sdk_container_image=x"]
 
 
 def test_the_templates_parameters_reach_the_job(monkeypatch):
