@@ -6,10 +6,10 @@ from collections.abc import Callable, Sequence
 
 import torch
 
-from cgm_core.models.cgm import CGM
-from cgm_core.models.heads import mix, normalise
-from cgm_core.models.prompt import Prompt
-from cgm_core.models.tensors import padded, presence
+from cgm_core.generators.cgm.heads import mix, normalise
+from cgm_core.generators.cgm.network import CGM
+from cgm_core.generators.cgm.prompter import Prompt
+from cgm_core.kernels.tensors import padded, presence
 
 
 @torch.inference_mode()

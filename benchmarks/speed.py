@@ -16,15 +16,15 @@ import torch
 
 from benchmarks import peers
 from cgm_core import Rewriter, Turn
-from cgm_core.decoding.interface import Decoded
-from cgm_core.decoding.tuned import TunedDecoder
-from cgm_core.models.cgm import CGM
-from cgm_core.models.checkpoint import Checkpoint
-from cgm_core.models.folder import locate
-from cgm_core.models.precision import prepare
-from cgm_core.models.prompt import Prompt
-from cgm_core.models.tensors import choose_device
-from cgm_core.training.samples import samples_of
+from cgm_core.checkpoint.contents import locate
+from cgm_core.generators.cgm.network import CGM
+from cgm_core.generators.cgm.prompter import Prompt
+from cgm_core.generators.cgm.tuned import TunedDecoder
+from cgm_core.generators.search.tokens import Decoded
+from cgm_core.kernels.precision import prepare
+from cgm_core.kernels.tensors import choose_device
+from cgm_core.rewriting.models import Checkpoint
+from cgm_core.training.data.samples import samples_of
 from pipelines.readers import ReadSettings, read_dialogues
 
 

@@ -34,7 +34,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
     console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
 
-    from cgm_core.training.corpus import Corpus
+    from cgm_core.training.data.corpus import Corpus
 
     def say(line: str) -> None:
         console.print(printable(line))

@@ -28,7 +28,7 @@ def backbones(tmp_path_factory):
 @pytest.fixture(scope="session")
 def tiny_checkpoint(backbones, tmp_path_factory):
     """A generator and a gate that know the copy task of `tiny.dialogue`."""
-    from cgm_core.training.corpus import Corpus
+    from cgm_core.training.data.corpus import Corpus
     from cgm_core.training.run import train
     from tests import tiny
 

@@ -3,7 +3,7 @@
 import random
 from dataclasses import replace
 
-from cgm_core.edits import find_edits, utterance_type
+from cgm_core.text.edits import find_edits, utterance_type
 from schemas import Rewrite
 
 

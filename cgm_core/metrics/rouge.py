@@ -7,7 +7,7 @@ from typing import Any
 
 from cgm_core.metrics.basics import Counts, Figure, Prediction, fixed, mean
 from cgm_core.metrics.restored import added_words
-from cgm_core.words import is_mark
+from cgm_core.text.words import is_mark
 
 _METRICS = {"rouge_1": "rouge1", "rouge_2": "rouge2", "rouge_l": "rougeL"}
 

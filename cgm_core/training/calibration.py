@@ -7,11 +7,11 @@ from itertools import product
 
 import torch
 
-from cgm_core.confidence import Evidence, confidence
-from cgm_core.models.checkpoint import Checkpoint
-from cgm_core.rewriter import Rewriter
-from cgm_core.training.samples import Dialogue
-from cgm_core.words import plain_words
+from cgm_core.rewriting.confidence import Evidence, confidence
+from cgm_core.rewriting.models import Checkpoint
+from cgm_core.rewriting.rewriter import Rewriter
+from cgm_core.text.words import plain_words
+from cgm_core.training.data.samples import Dialogue
 from schemas import Rewrite
 from schemas.checkpoint import Calibration
 from schemas.settings import RewriteSettings

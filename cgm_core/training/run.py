@@ -4,16 +4,16 @@ from collections.abc import Callable
 from pathlib import Path
 from random import Random
 
-from cgm_core.models.adapters import merge_adapter
-from cgm_core.models.checkpoint import Checkpoint
-from cgm_core.models.folder import fingerprint, write_config
-from cgm_core.models.tensors import choose_device
+from cgm_core.checkpoint.adapters import merge_adapter
+from cgm_core.checkpoint.contents import fingerprint, write_config
+from cgm_core.kernels.tensors import choose_device
+from cgm_core.rewriting.models import Checkpoint
 from cgm_core.training.calibration import FEWEST_TRIALS, calibrate, run_trials
-from cgm_core.training.corpus import Corpus
-from cgm_core.training.folder import TrainingFolder
+from cgm_core.training.data.corpus import Corpus
 from cgm_core.training.loop import Progress
 from cgm_core.training.start import parent_of, starting_point
 from cgm_core.training.trainer import Report, Trainer
+from cgm_core.training.workspace import TrainingFolder
 from schemas.checkpoint import Calibration
 from schemas.errors import InputError
 from schemas.recipe import Recipe

@@ -4,14 +4,14 @@ from pathlib import Path
 
 import torch
 
-from cgm_core.language import known_languages
-from cgm_core.models.backbones import describe, load_tokenizer
-from cgm_core.models.checkpoint import Checkpoint, build_gate, build_generator
-from cgm_core.models.folder import locate
-from cgm_core.models.tptr.pieces import Splitter
-from cgm_core.models.tptr.prompt import choose_vocabulary
-from cgm_core.training.corpus import Corpus
-from cgm_core.training.samples import samples_of
+from cgm_core.checkpoint.backbones import describe, load_tokenizer
+from cgm_core.checkpoint.contents import locate
+from cgm_core.generators.tptr.pieces import Splitter
+from cgm_core.generators.tptr.symbols import choose_vocabulary
+from cgm_core.rewriting.models import Checkpoint, build_gate, build_generator
+from cgm_core.text.language import known_languages
+from cgm_core.training.data.corpus import Corpus
+from cgm_core.training.data.samples import samples_of
 from schemas.checkpoint import CheckpointConfig, GateConfig, GeneratorConfig, GeneratorShape
 from schemas.errors import InputError
 from schemas.recipe import SCRATCH, GeneratorRecipe, Recipe

@@ -5,12 +5,12 @@ from functools import partial
 from pathlib import Path
 from random import Random
 
-from cgm_core.models.checkpoint import Checkpoint
-from cgm_core.models.gate import length
-from cgm_core.training.corpus import Corpus
-from cgm_core.training.lessons import GateLesson, GeneratorLesson, Mix, Teacher
+from cgm_core.gate.classifier import length
+from cgm_core.rewriting.models import Checkpoint
+from cgm_core.training.data.corpus import Corpus
+from cgm_core.training.data.lessons import GateLesson, GeneratorLesson, Mix, Teacher
+from cgm_core.training.data.samples import Sample, samples_of
 from cgm_core.training.loop import Lesson, Loop, Progress, in_batches
-from cgm_core.training.samples import Sample, samples_of
 from schemas.errors import InputError
 from schemas.recipe import Augmentation, Recipe
 

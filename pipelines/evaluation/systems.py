@@ -8,8 +8,8 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import PurePosixPath
 from typing import Any
 
-from cgm_core.edits import find_edits, utterance_type
-from cgm_core.examples import History
+from cgm_core.rewriting.history import History
+from cgm_core.text.edits import find_edits, utterance_type
 from pipelines import files, summary
 from pipelines.readers import ReadSettings, read_dialogues
 from pipelines.run.folder import REWRITES, RUN, STATISTICS, RunFolder

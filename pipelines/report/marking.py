@@ -8,8 +8,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby, pairwise
 from typing import Any, NamedTuple
 
-from cgm_core.edits import apply_edits, find_edits
-from cgm_core.words import is_mark, plain_words, split_words
+from cgm_core.text.edits import apply_edits, find_edits
+from cgm_core.text.words import is_mark, plain_words, split_words
 from schemas import Edit, Rewrite
 
 Piece = list[Any]

@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
-from cgm_core.examples import is_spoken
 from cgm_core.metrics import Counts, similarity
 from cgm_core.metrics.similarity import Encoder
 from pipelines.run.parts import by_dialogue
@@ -62,7 +61,7 @@ def _encoder_name(metric: str, settings: SummarySettings, dialogue: list[Rewrite
         return settings.simcse_model
     if settings.bertscore_model:
         return settings.bertscore_model
-    from cgm_core.language import is_foreign
+    from cgm_core.text.language import is_foreign
 
     # A dialogue decides, not a part, so that the part size changes no figure.
     said = Example((), " ".join(turn.text for turn in dialogue if is_spoken(turn)))

@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
-from cgm_core.edits import find_edits, utterance_type
 from cgm_core.metrics import Counts
+from cgm_core.text.edits import find_edits, utterance_type
 from pipelines.summary.merging import Statistics, add, merge_statistics
 from schemas import Turn
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from cgm_core.metrics import Prediction
-from cgm_core.words import plain_words
+from cgm_core.text.words import plain_words
 from pipelines.report.marking import mark_changes, mark_dialogue, shorten
 from pipelines.summary.groups import label, true_type
 from pipelines.summary.merging import rank, sample

@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from cgm_core import metrics
-from cgm_core.examples import is_spoken
 from cgm_core.metrics import Counts, Prediction, coverage, gate, outcomes
 from pipelines.run.parts import by_dialogue
 from pipelines.summary.groups import grouped, label

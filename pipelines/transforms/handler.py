@@ -8,7 +8,7 @@ from typing import Any
 from apache_beam.metrics import Metrics
 from apache_beam.ml.inference.base import ModelHandler
 
-from cgm_core.rewriter import Rewriter
+from cgm_core.rewriting.rewriter import Rewriter
 from pipelines.run import progress
 from pipelines.run.parts import Part
 from pipelines.transforms.pinned_checkpoint import PinnedCheckpoint

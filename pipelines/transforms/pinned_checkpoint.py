@@ -10,13 +10,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import cgm_core
-from cgm_core.models import folder
+from cgm_core.checkpoint import contents
 from pipelines import files
 from schemas.errors import CheckpointError
 from schemas.settings import RewriteSettings
 
 if TYPE_CHECKING:
-    from cgm_core.rewriter import Rewriter
+    from cgm_core.rewriting.rewriter import Rewriter
 
 _LOADING = threading.Lock()
 
@@ -31,10 +31,10 @@ class PinnedCheckpoint:
     @classmethod
     def check(cls, name: str | None) -> "PinnedCheckpoint":
         """Refuse a missing or damaged checkpoint, without the seconds that torch costs."""
-        if name and not folder.is_shipped(name) and Path(name).expanduser().is_dir():
+        if name and not contents.is_shipped(name) and Path(name).expanduser().is_dir():
             name = files.absolute(name)
         with _on_disk(name) as path:
-            return cls(name, folder.fingerprint(path))
+            return cls(name, contents.fingerprint(path))
 
     @property
     def local_paths(self) -> list[str]:
@@ -50,7 +50,7 @@ class PinnedCheckpoint:
 def _load(model: PinnedCheckpoint, settings: RewriteSettings) -> "Rewriter":
     name = model.name or "the shipped checkpoint"
     with _on_disk(model.name) as path:
-        if folder.fingerprint(path) != model.fingerprint:
+        if contents.fingerprint(path) != model.fingerprint:
             raise CheckpointError(f"{name} is not the same on this worker as when the job began")
         logging.getLogger(__name__).info("loading %s", name)
         rewriter: Rewriter = cgm_core.Rewriter.load(path, **settings.model_dump())
@@ -60,7 +60,7 @@ def _load(model: PinnedCheckpoint, settings: RewriteSettings) -> "Rewriter":
 @contextmanager
 def _on_disk(name: str | None) -> Iterator[Path]:
     if name is None or not files.is_remote(name):
-        yield folder.locate(name)
+        yield contents.locate(name)
         return
     with files.local_copy(name) as copy:
         try:

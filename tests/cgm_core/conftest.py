@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from cgm_core.models.cgm import CGM
+from cgm_core.generators.cgm.network import CGM
 from schemas import Example
 from schemas.checkpoint import GeneratorShape
 from tests import tiny

@@ -3,7 +3,7 @@
 import pytest
 
 from cgm_core import Rewriter
-from cgm_core.models.folder import DEFAULT_CHECKPOINT
+from cgm_core.checkpoint.contents import DEFAULT_CHECKPOINT
 
 PIZZA = ["I want cheap Italian food.", "Da Vinci pizzeria is in the north of town."]
 

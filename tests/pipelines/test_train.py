@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from cgm_core import Rewriter
-from cgm_core.models.folder import fingerprint, read_config
+from cgm_core.checkpoint.contents import fingerprint, read_config
 from cgm_core.training import loop
 from cgm_core.training.presets import CGM_PRESETS, TRANSFORMER_PRESETS
 from pipelines.cli.train_flags import TrainFlags, recipe_of

@@ -3,7 +3,7 @@ from statistics import mean
 
 import pytest
 
-from cgm_core.confidence import Evidence, confidence
+from cgm_core.rewriting.confidence import Evidence, confidence
 from cgm_core.training.calibration import Trial, calibrate
 from schemas import Rewrite
 

@@ -3,12 +3,12 @@ from random import Random
 
 import pytest
 
-from cgm_core.faithfulness import is_faithful
-from cgm_core.training.augmentation import Augmenter
-from cgm_core.training.corpus import Corpus
-from cgm_core.training.lessons import Mix, Teacher
-from cgm_core.training.samples import samples_of
-from cgm_core.training.self_made import label_dialogue
+from cgm_core.text.faithfulness import is_faithful
+from cgm_core.training.data.augmentation import Augmenter
+from cgm_core.training.data.corpus import Corpus
+from cgm_core.training.data.lessons import Mix, Teacher
+from cgm_core.training.data.samples import samples_of
+from cgm_core.training.data.self_made import label_dialogue
 from schemas import Turn
 from schemas.checkpoint import CheckpointConfig
 from schemas.errors import InputError

@@ -3,7 +3,7 @@ from dataclasses import replace
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cgm_core.edits import apply_edits
+from cgm_core.text.edits import apply_edits
 from pipelines.report.marking import mark_changes, mark_dialogue
 from tests.made_rewrites import dialogue, reply, turn
 

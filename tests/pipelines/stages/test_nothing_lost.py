@@ -9,7 +9,7 @@ import pytest
 from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
-from cgm_core.models.prompt import Prompter
+from cgm_core.generators.cgm.prompter import Prompter
 from pipelines import ingest
 from pipelines.readers import limits
 from pipelines.readers.reading import read_split

@@ -1,6 +1,6 @@
 import shutil
 
-from cgm_core.models.folder import DEFAULT_CHECKPOINT, fingerprint, locate
+from cgm_core.checkpoint.contents import DEFAULT_CHECKPOINT, fingerprint, locate
 from pipelines.transforms.pinned_checkpoint import PinnedCheckpoint
 
 

@@ -1,0 +1,1 @@
+"""A checkpoint's files, its backbones and their adapters."""

@@ -1,0 +1,79 @@
+"""A checkpoint's folder, read and checked without torch, so that a bad one is refused at once."""
+
+import hashlib
+import json
+from pathlib import Path
+
+from pydantic import ValidationError
+from safetensors import SafetensorError, safe_open
+
+from cgm_core.checkpoint.backbones import fetch
+from schemas.checkpoint import CheckpointConfig
+from schemas.errors import CheckpointError
+from schemas.versions import CHECKPOINT_FORMAT
+
+DEFAULT_CHECKPOINT = Path(__file__).parent.parent / "pretrained"
+CONFIG_FILE = "config.json"
+
+
+def locate(model: str | Path | None) -> Path:
+    """The folder of a checkpoint's path or hub id; the shipped one for None or "default"."""
+    return DEFAULT_CHECKPOINT if is_shipped(model) else fetch(str(model), subfolders=True)
+
+
+def is_shipped(model: str | Path | None) -> bool:
+    """A checkpoint in ./default takes the name over; any other folder of that name does not."""
+    return model is None or (model == "default" and not Path("default", CONFIG_FILE).exists())
+
+
+def weights_file(folder: Path, part: str) -> Path:
+    return folder / f"{part}.safetensors"
+
+
+def parts_of(config: CheckpointConfig) -> list[str]:
+    return ["generator", "gate"] if config.gate else ["generator"]
+
+
+def read_config(folder: Path) -> CheckpointConfig:
+    """The folder's config, once its weight files are known to be whole."""
+    path = folder / CONFIG_FILE
+    try:
+        fields = json.loads(path.read_bytes())
+        if not isinstance(fields, dict) or "format_version" not in fields:
+            raise CheckpointError(f"{folder} is not a CGM checkpoint: {path} has no format_version")
+        if fields["format_version"] != CHECKPOINT_FORMAT:
+            raise CheckpointError(
+                f"{folder} has checkpoint format {fields['format_version']}, "
+                f"and this version reads format {CHECKPOINT_FORMAT}: upgrade the package"
+            )
+        config = CheckpointConfig.model_validate(fields)
+        for part in parts_of(config):
+            path = weights_file(folder, part)
+            with safe_open(path, "numpy"):
+                pass
+    except FileNotFoundError as error:
+        raise CheckpointError(f"{folder} is not a whole checkpoint: no {path.name}") from error
+    except ValidationError as error:
+        fault = error.errors()[0]
+        place = ".".join(map(str, fault["loc"]))
+        raise CheckpointError(f"{path} is damaged: {place}: {fault['msg']}") from error
+    except (OSError, json.JSONDecodeError, UnicodeDecodeError, SafetensorError) as error:
+        raise CheckpointError(f"{path} is damaged: {error}") from error
+    return config
+
+
+def write_config(folder: Path, config: CheckpointConfig) -> None:
+    """Written last, so a folder that has a config is whole."""
+    unfinished = folder / f"_{CONFIG_FILE}"
+    unfinished.write_text(config.model_dump_json(indent=2) + "\n", encoding="utf-8")
+    unfinished.replace(folder / CONFIG_FILE)
+
+
+def fingerprint(folder: Path) -> str:
+    """Changes with anything that could change a rewrite; the config holds the backbones' hashes."""
+    digest = hashlib.sha256()
+    parts = parts_of(read_config(folder))
+    for path in [folder / CONFIG_FILE, *(weights_file(folder, part) for part in parts)]:
+        with path.open("rb") as file:
+            hashlib.file_digest(file, lambda: digest)
+    return digest.hexdigest()

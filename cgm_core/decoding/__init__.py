@@ -1,1 +1,0 @@
-"""Decoders: prompts in, token ids and their probabilities out."""

@@ -1,0 +1,69 @@
+"""The gate: a small encoder that says whether the history applies and whether a rewrite is due."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from cgm_core.checkpoint.adapters import add_adapter
+from schemas import Example
+
+MAX_TOKENS = 256
+
+
+class Verdict(NamedTuple):
+    """Probabilities, or in training the labels."""
+
+    same_domain: float
+    need: float
+
+
+class Gate(nn.Module):
+    def __init__(self, encoder: Any, tokenizer: Any, lora_rank: int) -> None:
+        super().__init__()
+        encoder.pooler = None
+        add_adapter(encoder, lora_rank)
+        self.encoder = encoder
+        self.tokenizer = tokenizer
+        self.tokenizer.truncation_side = "left"  # the oldest history goes first
+        self.classifier = nn.Linear(2 * encoder.config.hidden_size, len(Verdict._fields))
+
+    def forward(self, examples: Sequence[Example]) -> Tensor:
+        """Logits [B, 2], from the first token's state and the mean of the text's states."""
+        encoded = self.tokenizer(
+            [" | ".join(example.history) for example in examples],
+            [example.text for example in examples],
+            padding=True,
+            truncation=True,
+            max_length=min(MAX_TOKENS, self.encoder.config.max_position_embeddings - 2),
+            split_special_tokens=True,
+            return_tensors="pt",
+        )
+        sides = [encoded.sequence_ids(row) for row in range(len(examples))]
+        device = self.classifier.weight.device
+        in_text = torch.tensor([[side == 1 for side in row] for row in sides], device=device)
+        hidden = self.encoder(**encoded.to(device)).last_hidden_state.float()  # [B, L, H]
+        text = (hidden * in_text[..., None]).sum(1) / in_text.sum(1, keepdim=True).clamp(min=1)
+        return self.classifier(torch.cat([hidden[:, 0], text], -1))
+
+    def loss(self, batch: Sequence[tuple[Example, Verdict]]) -> Tensor:
+        examples, labels = zip(*batch, strict=True)
+        logits = self(examples)
+        return nn.functional.binary_cross_entropy_with_logits(logits, logits.new_tensor(labels))
+
+    @torch.inference_mode()
+    def judge(self, examples: Sequence[Example]) -> list[Verdict]:
+        """One verdict an example. Batches are of like lengths, to save work on padding."""
+        size = 256 if self.classifier.weight.is_cuda else 8
+        order = sorted(range(len(examples)), key=lambda index: length(examples[index]))
+        verdicts = {}
+        for start in range(0, len(order), size):
+            batch = order[start : start + size]
+            rows = self([examples[index] for index in batch]).sigmoid().tolist()
+            verdicts.update({index: Verdict(*row) for index, row in zip(batch, rows, strict=True)})
+        return [verdicts[index] for index in range(len(examples))]
+
+
+def length(example: Example) -> int:
+    return sum(map(len, example.history)) + len(example.text)

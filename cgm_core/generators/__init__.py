@@ -1,0 +1,1 @@
+"""Generators: an example in, a candidate and its evidence out. `kinds` lists them."""

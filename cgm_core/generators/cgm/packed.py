@@ -1,0 +1,155 @@
+"""Run a backbone on many sequences laid end to end, so that its layers see no padding.
+
+Shapes: R rows, N tokens in the pass, Q the most tokens that a row feeds, L the longest row.
+"""
+
+from collections.abc import Sequence
+from itertools import groupby
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+from torch.nn.functional import scaled_dot_product_attention
+from transformers import AttentionInterface
+
+from cgm_core.generators.cgm.network import CGM
+from cgm_core.kernels.tensors import padded, presence
+
+# Families whose layers mix tokens through plain causal attention and in no other way.
+FAMILIES = ("gpt2", "llama")
+_IMPLEMENTATION = "cgm_packed"
+
+
+class Feed(NamedTuple):
+    """A row's tokens for this pass. `cells` are its places in the cache, these tokens' last."""
+
+    ids: Sequence[int]
+    cells: Sequence[int]
+
+    @property
+    def positions(self) -> range:
+        return range(len(self.cells) - len(self.ids), len(self.cells))
+
+    @property
+    def is_first(self) -> bool:
+        return len(self.ids) == len(self.cells)
+
+
+class Cache:
+    """One cell a token, shared by all rows, so that a finished row's room is reused at once."""
+
+    def __init__(self, size: int) -> None:
+        self.room = self._size = size
+        self._opened = 0
+        self._released: list[int] = []
+        self._stores: dict[object, Tensor] = {}
+
+    def take(self, count: int) -> list[int]:
+        cells = [self._released.pop() for _ in range(min(count, len(self._released)))]
+        first, self._opened = self._opened, self._opened + count - len(cells)
+        self.room -= count
+        return [*cells, *range(first, self._opened)]
+
+    def release(self, cells: list[int]) -> None:
+        self._released += reversed(cells)
+        self.room += len(cells)
+
+    def write(self, name: object, cells: Tensor, values: Tensor) -> None:
+        """A store grows with its use, so that a small call takes little memory."""
+        store = self._stores.get(name, values[:0])
+        if len(store) < self._opened:
+            grown = values.new_empty(min(3 * self._opened, self._size), *values.shape[1:])
+            grown[: len(store)] = store
+            self._stores[name] = store = grown
+        store.index_copy_(0, cells, values)
+
+    def read(self, name: object, cells: Tensor) -> Tensor:
+        return self._stores[name].index_select(0, cells.flatten()).unflatten(0, cells.shape)
+
+
+def cell_table(rows: Sequence[Sequence[int]], device: torch.device) -> Tensor:
+    """[R, L]. Short rows repeat their first cell, as an unwritten one might hold NaN."""
+    cells = padded(rows, device)
+    return torch.where(presence(rows, device), cells, cells[:, :1])
+
+
+class _Group:
+    """Rows that attend in one call: all in their first pass, or all in a later one."""
+
+    def __init__(self, feeds: Sequence[Feed], device: torch.device) -> None:
+        self.sizes = [len(feed.ids) for feed in feeds]
+        # Padding costs a CPU more than a call for each row does; on a GPU it is the reverse.
+        self._row_by_row = device.type == "cpu" and feeds[0].is_first
+        self._cells = cell_table([feed.cells for feed in feeds], device)
+        fed = presence([feed.ids for feed in feeds], device)  # [R, Q]
+        positions = padded([feed.positions for feed in feeds], device)
+        places = torch.arange(self._cells.shape[1], device=device)
+        self._mask = places <= positions[:, None, :, None]  # [R, 1, Q, L]
+        self._gather = fed.flatten().nonzero()[:, 0]  # [N], into R * Q
+        self._spread = (fed.flatten().cumsum(0) - 1).view_as(fed)  # [R, Q], into N
+
+    def attend(self, layer: int, cache: Cache, qkv: Sequence[Tensor], scale: float) -> Tensor:
+        if self._row_by_row:
+            rows = zip(*(tensor[None].split(self.sizes, 1) for tensor in qkv), strict=True)
+            return torch.cat([_attend(q, k, v, scale=scale, is_causal=True)[0] for q, k, v in rows])
+        output = _attend(
+            qkv[0].index_select(0, self._spread.flatten()).unflatten(0, self._spread.shape),
+            cache.read((layer, "keys"), self._cells),
+            cache.read((layer, "values"), self._cells),
+            scale=scale,
+            attn_mask=self._mask,
+        )
+        return output.flatten(0, 1).index_select(0, self._gather)
+
+
+class Pass:
+    """The index tensors of one forward pass, made once and used by every layer."""
+
+    def __init__(self, feeds: Sequence[Feed], cache: Cache, device: torch.device) -> None:
+        self._cache = cache
+        self._groups = [_Group(list(g), device) for _, g in groupby(feeds, lambda f: f.is_first)]
+        tokens = [
+            (token, position, feed.cells[position])
+            for feed in feeds
+            for token, position in zip(feed.ids, feed.positions, strict=True)
+        ]
+        self.ids, self.positions, self._written = torch.tensor(tokens, device=device).T.contiguous()
+
+    def attend(self, layer: int, query: Tensor, key: Tensor, value: Tensor, scale: float) -> Tensor:
+        """Takes [N, heads, head size] and gives the same."""
+        self._cache.write((layer, "keys"), self._written, key)
+        self._cache.write((layer, "values"), self._written, value)
+        sizes = [sum(group.sizes) for group in self._groups]
+        shares = zip(self._groups, *(t.split(sizes) for t in (query, key, value)), strict=True)
+        return torch.cat([group.attend(layer, self._cache, qkv, scale) for group, *qkv in shares])
+
+    def run(self, model: CGM) -> Tensor:
+        """The last hidden states, [N, H]."""
+        if model.fused:
+            return model.fused(model.embed(self.ids), self.positions, self.attend)
+        config = model.lm.config
+        usual, config._attn_implementation = config._attn_implementation, _IMPLEMENTATION
+        try:
+            ids, positions = self.ids[None], self.positions[None]
+            output = model.read(ids, position_ids=positions, use_cache=False, packed=self)
+            return output.last_hidden_state[0]
+        finally:
+            config._attn_implementation = usual
+
+
+def _attend(query: Tensor, key: Tensor, value: Tensor, **options: Any) -> Tensor:
+    """Attention on [R, tokens, heads, head size]."""
+    query, key, value = (tensor.transpose(1, 2) for tensor in (query, key, value))
+    output = scaled_dot_product_attention(query, key, value, enable_gqa=True, **options)
+    return output.transpose(1, 2)
+
+
+def _layer_attention(
+    module: Any, query: Tensor, key: Tensor, value: Tensor, mask: None, **options: Any
+) -> tuple[Tensor, None]:
+    query, key, value = (tensor[0].transpose(0, 1) for tensor in (query, key, value))
+    output = options["packed"].attend(module.layer_idx, query, key, value, options.get("scaling"))
+    return output[None], None
+
+
+AttentionInterface.register(_IMPLEMENTATION, _layer_attention)

@@ -1,0 +1,154 @@
+"""Prompts, built from token ids so that nothing a user types can act as a delimiter."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import IntEnum
+from functools import lru_cache
+from typing import Any, Protocol
+
+from cgm_core.rewriting.history import fit_history
+from schemas import Example
+from schemas.checkpoint import GeneratorShape, PromptStyle
+
+
+class Marker(IntEnum):
+    """Tokens past the end of the vocabulary, which no text encodes to."""
+
+    SEPARATOR = 0
+    NO_HISTORY = 1
+    START = 2
+
+
+# A marker's embedding starts from that of its spelling in the paper.
+SPELLINGS = {Marker.SEPARATOR: ";", Marker.NO_HISTORY: "@@", Marker.START: "="}
+
+
+class Segment(IntEnum):
+    FRAME = 0  # markers, fixed words and padding: never copied
+    HISTORY = 1
+    TEXT = 2
+
+
+Frame = tuple[Marker | str, ...]
+
+
+@dataclass(frozen=True)
+class Layout:
+    opening: Frame = ()
+    between: Frame = (Marker.SEPARATOR,)
+    no_history: Frame = (Marker.NO_HISTORY,)
+    before_text: Frame = (Marker.SEPARATOR,)
+    closing: Frame = ()
+
+
+LAYOUTS: dict[PromptStyle, Layout] = {
+    "delimited": Layout(),
+    "plain": Layout(between=(), no_history=(), before_text=()),
+    "sep-twice": Layout(before_text=(Marker.SEPARATOR, Marker.SEPARATOR)),
+    "hard-a": Layout(opening=("Reference:",), before_text=("Prompt:",), closing=("Generate:",)),
+    "hard-b": Layout(opening=("Reference:",), before_text=("Prompt:",)),
+}
+
+MAX_TEXT_TOKENS = 256
+
+
+@dataclass(frozen=True)
+class Prompt:
+    ids: tuple[int, ...]
+    segments: tuple[Segment, ...]
+    added_tokens: int
+
+    @property
+    def text_ids(self) -> list[int]:
+        return [i for i, s in zip(self.ids, self.segments, strict=True) if s is Segment.TEXT]
+
+    @property
+    def max_output(self) -> int:
+        return self.segments.count(Segment.TEXT) + self.added_tokens
+
+
+class Prompting(Protocol):
+    """How a model reads examples and writes text. Each kind has a `Prompt` class of its own."""
+
+    def is_visible(self, word: str) -> bool: ...
+
+    def fit(self, example: Example) -> Example: ...
+
+    def build(self, example: Example) -> Prompt: ...
+
+    def fits(self, prompt: Any) -> bool: ...
+
+    def target(self, prompt: Any, reference: str) -> tuple[int, ...] | None: ...
+
+    def output(self, prompt: Any, ids: Sequence[int]) -> str: ...
+
+
+class Prompter:
+    """CGM's prompts, and its token ids back as text."""
+
+    def __init__(self, tokenizer: Any, shape: GeneratorShape, vocabulary: int, context: int):
+        self._tokenizer = tokenizer
+        self._layout = LAYOUTS[shape.prompt]
+        self._shape = shape
+        self._first_marker = vocabulary
+        # The most tokens of a prompt and its output together.
+        self.longest = min(
+            context, 2 * (shape.history_tokens + MAX_TEXT_TOKENS + shape.added_tokens)
+        )
+        self.end_id: int = tokenizer.eos_token_id
+        # An utterance is in the history of several turns.
+        self.encode = lru_cache(maxsize=8192)(self._encode)
+
+    def _encode(self, text: str) -> tuple[int, ...]:
+        # The leading space gives a word the same token in the prompt and in the target.
+        spaced = " " + " ".join(text.split())
+        options = {"add_special_tokens": False, "split_special_tokens": True, "verbose": False}
+        return tuple(self._tokenizer(spaced, **options)["input_ids"])
+
+    def decode(self, ids: list[int]) -> str:
+        options = {"skip_special_tokens": True, "clean_up_tokenization_spaces": False}
+        return str(self._tokenizer.decode(ids, **options)).strip()
+
+    def is_visible(self, word: str) -> bool:
+        """Whether the tokenizer can represent `word`."""
+        return self.decode(list(self.encode(word))).casefold() == word.casefold()
+
+    def fit(self, example: Example) -> Example:
+        return fit_history(example, self._shape.history_tokens, lambda text: len(self.encode(text)))
+
+    def fits(self, prompt: Prompt) -> bool:
+        """Whether the text is short enough to be rewritten whole."""
+        total = len(prompt.ids) + prompt.max_output
+        return len(prompt.text_ids) <= MAX_TEXT_TOKENS and total <= self.longest
+
+    def build(self, example: Example) -> Prompt:
+        """`R1;R2;P`, or `@@;P` without history, and then the marker that starts the rewrite."""
+        layout = self._layout
+        # A model parks spare attention on the first position, so no word is put there.
+        parts = [((self.end_id,), Segment.FRAME), self._frame(layout.opening)]
+        for index, utterance in enumerate(example.history):
+            parts += [self._frame(layout.between if index else ())]
+            parts += [(self.encode(utterance), Segment.HISTORY)]
+        parts += [
+            self._frame(() if example.history else layout.no_history),
+            self._frame(layout.before_text),
+            (self.encode(example.text), Segment.TEXT),
+            self._frame((*layout.closing, Marker.START)),
+        ]
+        return Prompt(
+            ids=tuple(i for ids, _ in parts for i in ids),
+            segments=tuple(segment for ids, segment in parts for _ in ids),
+            added_tokens=self._shape.added_tokens,
+        )
+
+    def target(self, prompt: Prompt, reference: str) -> tuple[int, ...]:
+        return (*self.encode(reference), self.end_id)
+
+    def output(self, prompt: Prompt, ids: Sequence[int]) -> str:
+        return self.decode(list(ids))
+
+    def _frame(self, frame: Frame) -> tuple[tuple[int, ...], Segment]:
+        ids: list[int] = []
+        for item in frame:
+            ids += self.encode(item) if isinstance(item, str) else [self._first_marker + item]
+        return tuple(ids), Segment.FRAME

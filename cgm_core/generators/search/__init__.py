@@ -1,0 +1,1 @@
+"""Token-by-token decoding, which CGM and T-Ptr-lambda share."""

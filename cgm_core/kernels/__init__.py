@@ -1,0 +1,1 @@
+"""How tensors are computed: devices, number types and fused layers."""

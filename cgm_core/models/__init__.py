@@ -1,1 +1,0 @@
-"""Models: the prompt, the copy heads, CGM, the gate, and their checkpoints."""

@@ -1,0 +1,1 @@
+"""`Rewriter`, and the steps that a turn goes through."""

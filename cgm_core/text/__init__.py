@@ -1,0 +1,1 @@
+"""Words, edits and the rules on them. No model is involved."""

@@ -1,0 +1,1 @@
+"""From labelled dialogues to the lessons that the models are trained on."""

@@ -1,0 +1,175 @@
+import pytest
+
+from cgm_core.text.faithfulness import is_acceptable
+from schemas import Example
+from schemas.checkpoint import Faithfulness
+
+HISTORY = (
+    "My order ORD-48213 of two batteries cost $1,250.50; write to [EMAIL] or bo@example.com.",
+    "See https://example.com/help?id=7 or call 01223 350688 about <ORDER_ID>.",
+)
+ENGLISH = Faithfulness(language="en")
+
+
+@pytest.mark.parametrize(
+    ("text", "rewrite"),
+    [
+        ("Where is it?", "Where is order ORD-48213?"),
+        ("Is one faulty?", "Is one battery faulty?"),
+        ("Don't call that", "Don't call 01223 350688"),
+        ("Open it", "Open https://example.com/help?id=7."),
+        ("Send 2 there", "Send 2 to [EMAIL]"),
+        ("Refund that", "Refund the $1,250.50"),
+        ("no no no not it", "no no no not the order"),
+        ("Use that address", "Use bo@example.com"),
+        ("Cancel the second purchase", "Cancel order ORD-48213"),
+        ("Tell her on that day", "Tell bo@example.com on <ORDER_ID>"),
+        ("Write to the canteen", "Write to bo@example.com"),
+        ("ok grab em", "grab the batteries"),
+    ],
+)
+def test_faithful_rewrites_pass(text, rewrite):
+    assert is_acceptable(Example(HISTORY, text), rewrite, ENGLISH)
+
+
+@pytest.mark.parametrize(
+    ("text", "rewrite"),
+    [
+        ("Where is it?", "Where is the parcel?"),
+        ("Block that number", "Block 01223 350689"),
+        ("Block that number", "Block 01223"),
+        ("Where is it?", "Where is order 48213?"),
+        ("Where is it?", "Where is order ORD?"),
+        ("Refund that", "Refund the $1,250"),
+        ("Open it", "Open https://example.com/help"),
+        ("Send it there", "Send it to EMAIL"),
+        ("Use that address", "Use example.com"),
+        ("Send 2 of them", "Send the batteries"),
+        ("Mail it to [NAME]", "Mail the order"),
+        ("I don't want it", "I do want the order"),
+        ("i dont want it", "i want the order"),
+        ("Never send it", "Send the order"),
+        ("Cancel it today please", "Cancel it"),
+        ("Where is it?", "Where is my order my order?"),
+        ("Refund that", "Refund the €1,250.50"),
+        ("Cancel that order", "Cancel the order"),
+        ("Send it to Leeds", "Send it to the order"),
+        ("Call Bo and add him", "Call Bo and add Bo"),
+        ("it shows -50", "my order shows 50"),
+        ("is it 50% off", "is the order 50 off"),
+        ("is it > 5?", "is the order < 5?"),
+        ("cancel it and refund the shipping fee", "cancel the order"),
+        ("I need two of them", "I need the batteries"),
+        ("ship it before Monday", "ship the order after Monday"),
+        ("don't cancel it, refund it", "cancel the order, don't refund it"),
+        ("move 100 to 200 in it", "move 200 to 100 in the order"),
+        ("I can´t find it", "I can´ find the order"),
+        ("where is it", "where is the 😀 order"),
+        ("Can you cancel it?", "Can you call order ORD-48213?"),
+        ("Cancel that and refund me", "Cancel the order"),
+        ("Write to her today", "Write to bo@example.com"),
+        ("I want that. Hurry up", "I want the batteries"),
+        ("Turn it off", "Turn the order on"),
+        ("Send the twenty", "Send the batteries"),
+        ("Send the fourteen", "Send the batteries"),
+        ("Send the DHL one", "Send the batteries"),
+        ("send it to paris", "send the order"),
+        ("Don't ever cancel it", "Don't ever write the order"),
+        ("I have no receipt for it", "I have no order"),
+        ("Refund all except that", "Refund all of the order"),
+        ("Where is it?", "Where is my order cost of the order cost and order cost?"),
+    ],
+)
+def test_unfaithful_rewrites_do_not(text, rewrite):
+    assert not is_acceptable(Example(HISTORY, text), rewrite, ENGLISH)
+
+
+@pytest.mark.parametrize(
+    ("whole", "part"),
+    [
+        ("+44 20 7946 0958", "7946 0958"),
+        ("06 12 34 56 78", "06 12 34"),
+        ("(415) 555-0100", "555-0100"),
+        ("CB2 1UF", "CB2"),
+        ("GB29 NWBK 6016 1331 9268 19", "GB29 NWBK"),
+        ("3,50", "50"),
+        ("example.com/help/returns", "example.com/help"),
+        ("ABC-DEF-GHI", "ABC-DEF"),
+        ("[REDACTED: email]", "REDACTED"),
+        ("{{ customer.name }}", "{{ customer }}"),
+        ("https://example.com/AbCdE", "https://example.com/abcde"),
+        ("aB3xYz", "ab3xyz"),
+        ("example.us/j/abc", "example.us"),
+        ("example.com.au", "example.com"),
+        ("o'brien@example.com", "brien@example.com"),
+        ("ABCD-EFGH", "ABCD"),
+        ("1Z 999 AA1 01 2345 6784", "1Z 999"),
+        ("+44 (0)20 7946 0958", "7946 0958"),
+        ("10 000", "10"),
+        ("1.5 million", "1.5"),
+        ("<EMAIL ADDRESS>", "EMAIL"),
+        ("/var/log/app.log", "/var/log"),
+        (r"C:\logs\today", "logs"),
+        ("non-refundable fares", "refundable fares"),
+        ("10.0.0.0", "10.0"),
+        ("$1,000,000,000", "$1,000"),
+    ],
+)
+def test_a_literal_is_copied_whole_or_not_at_all(whole, part):
+    example = Example((f"You can use {whole} now.",), "Can I use that?")
+    assert is_acceptable(example, f"Can I use {whole}?", ENGLISH)
+    assert not is_acceptable(example, f"Can I use {part}?", ENGLISH)
+
+
+@pytest.mark.parametrize(
+    ("said", "literal"),
+    [
+        ("Order ID:70418", "70418"),
+        ("It is 70418.It is late", "70418"),
+        ("See **https://example.com/a**", "https://example.com/a"),
+        ("See `https://example.com/a`", "https://example.com/a"),
+    ],
+)
+def test_what_stands_against_a_literal_is_no_part_of_it(said, literal):
+    assert is_acceptable(Example((said,), "Can I use that?"), f"Can I use {literal}?", ENGLISH)
+
+
+def test_a_sentence_of_the_history_does_not_take_the_place_of_the_turn():
+    history = ("Why did Orwell leave?", "He was ill. Which city?")
+    assert not is_acceptable(Example(history, "And that one?"), "Which city?", ENGLISH)
+    assert is_acceptable(Example(history, "Why did he leave?"), "Why did Orwell leave?", ENGLISH)
+
+
+def test_foreign_names_do_not_make_a_turn_foreign():
+    example = Example(("Gabriel García Márquez?", "A novelist."), "When was he born?")
+    assert is_acceptable(example, "When was Gabriel García Márquez born?", ENGLISH)
+
+
+def test_a_checkpoint_may_allow_paraphrase_but_never_a_loop():
+    example, lax = Example(HISTORY, "Where is it?"), Faithfulness(enforce=False)
+    assert is_acceptable(example, "Where has the parcel gone?", lax)
+    assert not is_acceptable(example, "Where is the parcel the parcel", lax)
+
+
+@pytest.mark.parametrize(
+    ("history", "text", "rewrite"),
+    [
+        (
+            ["Busco un hotel en Sevilla.", "Le recomiendo el Alfonso."],
+            "¿Y el precio?",
+            "¿Y el precio of Alfonso?",
+        ),
+        (["Wer hat Faust geschrieben?", "Goethe."], "Wann starb er?", "Wann starb Goethe?"),
+        (["谁是梅西", "一个球员"], "他几岁", "梅西几岁"),
+        (["Who wrote Dune?", "Frank Herbert."], "Где он родился?", "Где Frank Herbert родился?"),
+        (
+            ["Who wrote Dune?", "Frank Herbert."],
+            "Où est-il né, s'il vous plaît ?",
+            "Où est Frank Herbert né, s'il vous plaît ?",
+        ),
+    ],
+)
+def test_another_language_is_left_unharmed(history, text, rewrite):
+    example = Example(tuple(history), text)
+    assert is_acceptable(example, rewrite, Faithfulness())
+    assert not is_acceptable(example, rewrite, ENGLISH)
