@@ -8,7 +8,7 @@ import torch
 
 from cgm_core.generators.cgm.heads import mix, normalise
 from cgm_core.generators.cgm.network import CGM
-from cgm_core.generators.cgm.prompter import Prompt
+from cgm_core.generators.search.tokens import Prompt
 from cgm_core.kernels.tensors import padded, presence
 
 

@@ -18,11 +18,9 @@ from benchmarks import peers
 from cgm_core import Rewriter, Turn
 from cgm_core.checkpoint.contents import locate
 from cgm_core.generators.cgm.network import CGM
-from cgm_core.generators.cgm.prompter import Prompt
 from cgm_core.generators.cgm.tuned import TunedDecoder
-from cgm_core.generators.search.tokens import Decoded
-from cgm_core.kernels.precision import prepare
-from cgm_core.kernels.tensors import choose_device
+from cgm_core.generators.search.tokens import Decoded, Prompt
+from cgm_core.kernels.precision import choose_device
 from cgm_core.rewriting.models import Checkpoint
 from cgm_core.training.data.samples import samples_of
 from pipelines.readers import ReadSettings, read_dialogues
@@ -101,7 +99,7 @@ def main() -> None:
     arguments = parser.parse_args()
 
     checkpoint, device = Checkpoint.load(locate(None)), choose_device(arguments.device)
-    prepare(checkpoint, device, "auto")
+    checkpoint.prepare(device, "auto")
     model, dialogues = checkpoint.generator, choose_dialogues(arguments.log, arguments.turns)
     prompts = prompts_of(checkpoint, dialogues)
     tuned(model, prompts[:8])

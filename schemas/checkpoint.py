@@ -54,6 +54,10 @@ class GeneratorShape(Settings):
 class GeneratorConfig(GeneratorShape):
     backbone: Backbone | None = Field(description="None for a Transformer trained from scratch")
     vocabulary: tuple[str, ...] = ()
+    kind: str = Field(
+        default_factory=lambda fields: "tptr" if fields.get("transformer") else "cgm",
+        description="a name in the table of kinds; format 1 left it to be inferred",
+    )
 
     @model_validator(mode="after")
     def _has_backbone(self) -> Self:

@@ -26,11 +26,11 @@ def is_shipped(model: str | Path | None) -> bool:
     return model is None or (model == "default" and not Path("default", CONFIG_FILE).exists())
 
 
-def weights_file(folder: Path, part: str) -> Path:
-    return folder / f"{part}.safetensors"
+def weights_file(folder: Path, model: str) -> Path:
+    return folder / f"{model}.safetensors"
 
 
-def parts_of(config: CheckpointConfig) -> list[str]:
+def models_of(config: CheckpointConfig) -> list[str]:
     return ["generator", "gate"] if config.gate else ["generator"]
 
 
@@ -47,8 +47,8 @@ def read_config(folder: Path) -> CheckpointConfig:
                 f"and this version reads format {CHECKPOINT_FORMAT}: upgrade the package"
             )
         config = CheckpointConfig.model_validate(fields)
-        for part in parts_of(config):
-            path = weights_file(folder, part)
+        for model in models_of(config):
+            path = weights_file(folder, model)
             with safe_open(path, "numpy"):
                 pass
     except FileNotFoundError as error:
@@ -72,8 +72,8 @@ def write_config(folder: Path, config: CheckpointConfig) -> None:
 def fingerprint(folder: Path) -> str:
     """Changes with anything that could change a rewrite; the config holds the backbones' hashes."""
     digest = hashlib.sha256()
-    parts = parts_of(read_config(folder))
-    for path in [folder / CONFIG_FILE, *(weights_file(folder, part) for part in parts)]:
+    models = models_of(read_config(folder))
+    for path in [folder / CONFIG_FILE, *(weights_file(folder, model) for model in models)]:
         with path.open("rb") as file:
             hashlib.file_digest(file, lambda: digest)
     return digest.hexdigest()

@@ -5,9 +5,13 @@ from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
+from transformers import AutoModel
 
-from cgm_core.checkpoint.adapters import add_adapter
+from cgm_core.checkpoint.adapters import add_adapter, merge_adapter
+from cgm_core.checkpoint.backbones import load_backbone
+from cgm_core.kernels.int8 import quantise
 from schemas import Example
+from schemas.checkpoint import GateConfig
 
 MAX_TOKENS = 256
 
@@ -28,6 +32,12 @@ class Gate(nn.Module):
         self.tokenizer = tokenizer
         self.tokenizer.truncation_side = "left"  # the oldest history goes first
         self.classifier = nn.Linear(2 * encoder.config.hidden_size, len(Verdict._fields))
+
+    def prepare(self, where: torch.device, precision: str) -> None:
+        merge_adapter(self)
+        self.requires_grad_(False).eval().to(where)
+        if precision == "int8":
+            quantise(self.encoder)
 
     def forward(self, examples: Sequence[Example]) -> Tensor:
         """Logits [B, 2], from the first token's state and the mean of the text's states."""
@@ -63,6 +73,10 @@ class Gate(nn.Module):
             rows = self([examples[index] for index in batch]).sigmoid().tolist()
             verdicts.update({index: Verdict(*row) for index, row in zip(batch, rows, strict=True)})
         return [verdicts[index] for index in range(len(examples))]
+
+
+def build_gate(config: GateConfig) -> Gate:
+    return Gate(*load_backbone(config.backbone, AutoModel), config.lora_rank).eval()
 
 
 def length(example: Example) -> int:

@@ -1,14 +1,10 @@
 """One dialogue's progress through `Rewriter`."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import fields
-from typing import Any
 
 from cgm_core.rewriting.history import History
+from cgm_core.rewriting.outcome import Outcome
 from schemas import Rewrite, Turn
-from schemas.records import Status
-
-_TURN_FIELDS = [field.name for field in fields(Turn)]
 
 
 class Cursor:
@@ -27,15 +23,9 @@ class Cursor:
     def turn(self) -> Turn:
         return self._turns[len(self.rewrites)]
 
-    def finish(self, status: Status, reason: str | None, **columns: Any) -> None:
+    def finish(self, outcome: Outcome) -> None:
         """Record the present turn's result, which later turns' history then holds."""
-        turn = self.turn
-        columns = {"rewrite": turn.text, **{n: getattr(turn, n) for n in _TURN_FIELDS}, **columns}
-        if status in ("unchanged", "abstained"):
-            columns["predicted_type"] = "others"
-        self.rewrites.append(Rewrite(status=status, reason=reason, **columns))
-        self.history.add(turn, columns["rewrite"])
+        row = outcome.row(self.turn)
+        self.history.add(self.turn, row.rewrite)
+        self.rewrites.append(row)
         self._on_turn(1)
-
-    def fail(self, error: Exception) -> None:
-        self.finish("failed", f"{type(error).__name__}: {error}")

@@ -1,4 +1,4 @@
-"""Dialogues in, rewrites out: example, gate, decode, edits."""
+"""Dialogues in, rewrites out: history, gate, generator, checks."""
 
 import threading
 from collections.abc import Callable, Iterable, Sequence
@@ -6,15 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from cgm_core.checkpoint.contents import locate
-from cgm_core.generators.cgm.prompter import Prompt
-from cgm_core.generators.kinds import decoder_for
-from cgm_core.generators.search.tokens import Decoded
-from cgm_core.kernels.precision import prepare
-from cgm_core.kernels.tensors import choose_device
+from cgm_core.kernels.precision import choose_device
 from cgm_core.rewriting.cursor import Cursor
 from cgm_core.rewriting.history import History
 from cgm_core.rewriting.models import Checkpoint
-from cgm_core.rewriting.steps import Job, Observer, Steps
+from cgm_core.rewriting.scheduler import Scheduler
+from cgm_core.rewriting.steps import Observer, Steps
 from schemas import Rewrite, Turn
 from schemas.records import Role
 from schemas.settings import RewriteSettings
@@ -43,7 +40,7 @@ class Rewriter:
         chosen = RewriteSettings(**settings)
         device = choose_device(chosen.device)
         checkpoint = Checkpoint.load(locate(model), with_gate=chosen.gate)
-        prepare(checkpoint, device, chosen.precision)
+        checkpoint.prepare(device, chosen.precision)
         return cls(checkpoint, chosen)
 
     def rewrite(self, history: Sequence[str], text: str) -> Rewrite:
@@ -83,24 +80,11 @@ class Rewriter:
         )
         return Cursor(turns, history, on_turn or (lambda count: None))
 
-    def _run(self, ready: list[Cursor]) -> None:
-        """All dialogues advance together, each as soon as its last turn is done."""
-        steps, decoder = self._steps, decoder_for(self._checkpoint.generator, self._settings.beams)
-        # Kept for this call alone, so that no result depends on what a process did before.
-        decoded: dict[Prompt, Decoded | Exception] = {}
-        decoding: dict[Prompt, list[Job]] = {}
+    def _run(self, cursors: list[Cursor]) -> None:
+        queue = self._checkpoint.generator.queue(self._settings.beams)
+        scheduler = Scheduler(cursors, self._steps, queue)
         with self._lock:
-            while ready or decoding:
-                if ready and (decoder.hungry or not decoding):
-                    jobs, ready = steps.screen([job for job in map(steps.next_job, ready) if job])
-                    for job in jobs:
-                        if job.prompt in decoded:
-                            ready.append(steps.conclude(job, decoded[job.prompt]))
-                            continue
-                        if job.prompt not in decoding:
-                            decoder.submit(job.prompt)
-                        decoding.setdefault(job.prompt, []).append(job)
-                    continue
-                for prompt, output in decoder.advance():
-                    decoded[prompt] = output
-                    ready += [steps.conclude(job, output) for job in decoding.pop(prompt)]
+            while not scheduler.done:
+                scheduler.schedule()
+                answers = scheduler.run()
+                scheduler.collect(answers)

@@ -1,20 +1,19 @@
 """What happens to a turn before and after the generator. Each step may settle it."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 
 from cgm_core.gate.classifier import Verdict
-from cgm_core.generators.cgm.prompter import Prompt, Prompting
-from cgm_core.generators.search.tokens import Decoded
+from cgm_core.generators.protocol import Candidate, Request
 from cgm_core.kernels.isolation import in_isolation
 from cgm_core.rewriting.confidence import Evidence, confidence
-from cgm_core.rewriting.cursor import Cursor
+from cgm_core.rewriting.history import History
 from cgm_core.rewriting.models import Checkpoint
-from cgm_core.text.edits import apply_edits, find_edits, utterance_type
+from cgm_core.rewriting.outcome import Outcome
+from cgm_core.text.edits import apply_edits, find_edits
 from cgm_core.text.faithfulness import is_acceptable
-from schemas import Example, Rewrite
+from schemas import Example, Rewrite, Turn
 from schemas.settings import RewriteSettings
 
 Observer = Callable[[Rewrite, Evidence], None]
@@ -24,110 +23,84 @@ Observer = Callable[[Rewrite, Evidence], None]
 class Job:
     """A turn on its way to the generator."""
 
-    cursor: Cursor
+    turn: Turn
+    history: History
     example: Example
-    prompt: Prompt
     same_domain: bool | None = None
     need: float | None = None
+
+    @property
+    def request(self) -> Request:
+        return Request(self.example)
 
 
 class Steps:
     def __init__(self, checkpoint: Checkpoint, settings: RewriteSettings, observe: Observer):
         self._settings, self._observe = settings, observe
-        self._config = checkpoint.config
-        self._prompter: Prompting = checkpoint.generator.prompter
+        self._config, self._generator = checkpoint.config, checkpoint.generator
         self._gate = checkpoint.gate if settings.gate else None
 
-    def next_job(self, cursor: Cursor) -> Job | None:
-        """Pass over the turns that need no model."""
-        while not cursor.done:
-            turn = cursor.turn
-            if turn.role not in self._settings.rewrite_roles:
-                cursor.finish("skipped", "role")
-                continue
-            if not turn.text.strip():
-                cursor.finish("skipped", "empty")
-                continue
-            try:
-                example = self._prompter.fit(cursor.history.example(turn.text))
-                prompt = self._prompter.build(example)
-            except Exception as error:
-                cursor.fail(error)
-                continue
-            if not self._prompter.fits(prompt):
-                cursor.finish("skipped", "too_long")
-            elif not example.history and self._config.faithfulness.enforce:
-                cursor.finish("unchanged", "no_history")
-            else:
-                return Job(cursor, example, prompt)
-        return None
+    def begin(self, turn: Turn, history: History) -> Job | Outcome:
+        """Settle a turn that needs no model."""
+        if turn.role not in self._settings.rewrite_roles:
+            return Outcome("skipped", "role")
+        if not turn.text.strip():
+            return Outcome("skipped", "empty")
+        try:
+            example = self._generator.fit(history.example(turn.text))
+            if not self._generator.takes(example):
+                return Outcome("skipped", "too_long")
+        except Exception as error:
+            return Outcome.failure(error)
+        if not example.history and self._config.faithfulness.enforce:
+            return Outcome("unchanged", "no_history")
+        return Job(turn, history, example)
 
-    def screen(self, jobs: list[Job]) -> tuple[list[Job], list[Cursor]]:
-        """The jobs that go on to the generator, and the dialogues whose turn the gate settled."""
+    def screen(self, jobs: Sequence[Job]) -> list[Job | Outcome]:
+        """Settle the turns that the gate finds complete."""
         if self._gate is None:
-            return jobs, []
-        going_on = [job for job in jobs if not job.example.history]
-        judged = [job for job in jobs if job.example.history]
-        verdicts = in_isolation(self._gate.judge, [job.example for job in judged])
-        settled = []
-        for job, verdict in zip(judged, verdicts, strict=True):
-            if gated := self._apply_verdict(job, verdict):
-                going_on.append(gated)
-            else:
-                settled.append(job.cursor)
-        return going_on, settled
+            return list(jobs)
+        judged = [job.example for job in jobs if job.example.history]
+        verdicts = iter(in_isolation(self._gate.judge, judged))
+        return [self._gated(job, next(verdicts)) if job.example.history else job for job in jobs]
 
-    def _apply_verdict(self, job: Job, verdict: Verdict | Exception) -> Job | None:
+    def _gated(self, job: Job, verdict: Verdict | Exception) -> Job | Outcome:
         if isinstance(verdict, Exception):
-            job.cursor.fail(verdict)
-            return None
+            return Outcome.failure(verdict)
         calibration = self._config.calibration
         same_domain = verdict.same_domain >= calibration.min_same_domain
         example = job.example if same_domain else Example((), job.example.text)
         if verdict.need < calibration.min_need:
-            reason = "complete"
-        elif not same_domain and self._config.faithfulness.enforce:
-            reason = "no_history"  # with nothing to copy, no rewrite could be faithful
-        else:
-            return Job(
-                job.cursor, example, self._prompter.build(example), same_domain, verdict.need
-            )
-        job.cursor.finish("unchanged", reason, same_domain=same_domain, history=example.history)
-        return None
+            return Outcome("unchanged", "complete", example.history, same_domain)
+        if not same_domain and self._config.faithfulness.enforce:
+            # With nothing to copy, no rewrite could be faithful.
+            return Outcome("unchanged", "no_history", example.history, same_domain)
+        return replace(job, example=example, same_domain=same_domain, need=verdict.need)
 
-    def conclude(self, job: Job, output: Decoded | Exception) -> Cursor:
-        """Turn the generator's output into edits, and keep them or withhold them."""
-        cursor, text = job.cursor, job.example.text
-        if isinstance(output, Decoded) and math.isnan(sum(output.probabilities)):
-            output = FloatingPointError("the model's output is not a number")
-        if isinstance(output, Exception):
-            cursor.fail(output)
-            return cursor
+    def conclude(self, job: Job, candidate: Candidate | Exception) -> Outcome:
+        """Turn a candidate into edits, and keep them or withhold them."""
+        if isinstance(candidate, Exception):
+            return Outcome.failure(candidate)
+        if math.isnan(sum(candidate.probabilities)):
+            return Outcome.failure(FloatingPointError("the model's output is not a number"))
 
-        written = self._prompter.output(job.prompt, output.ids)
-        edits = find_edits(text, written, self._prompter.is_visible)
-        candidate = apply_edits(text, edits)
-        evidence = Evidence(output.probabilities, bool(edits), job.need)
+        text = job.turn.text
+        edits = find_edits(text, candidate.text, self._generator.is_visible)
+        evidence = Evidence(candidate.probabilities, bool(edits), job.need)
         sureness = confidence(evidence, self._config.calibration)
         least = self._settings.min_confidence
         least = self._config.calibration.min_confidence if least is None else least
-        finish = partial(
-            cursor.finish,
-            confidence=sureness,
-            same_domain=job.same_domain,
-            history=job.example.history,
-        )
+        outcome = Outcome("abstained", None, job.example.history, job.same_domain, sureness, edits)
         # The rule reads the uncut history, where every id is whole.
-        dialogue = cursor.history.example(text)
+        dialogue, rule = job.history.example(text), self._config.faithfulness
         if not edits:
-            finish("unchanged", "complete")
-        elif not (output.ended and is_acceptable(dialogue, candidate, self._config.faithfulness)):
-            finish("abstained", "unfaithful", candidate=candidate)
+            outcome = replace(outcome, status="unchanged", reason="complete")
+        elif not (candidate.ended and is_acceptable(dialogue, apply_edits(text, edits), rule)):
+            outcome = replace(outcome, reason="unfaithful")
         elif sureness < least:
-            finish("abstained", "low_confidence", candidate=candidate)
+            outcome = replace(outcome, reason="low_confidence")
         else:
-            edits = tuple(replace(e, source_turn=cursor.history.source_of(e.insert)) for e in edits)
-            kind = utterance_type(text, edits)
-            finish("rewritten", None, rewrite=candidate, edits=edits, predicted_type=kind)
-        self._observe(cursor.rewrites[-1], evidence)
-        return cursor
+            edits = tuple(replace(e, source_turn=job.history.source_of(e.insert)) for e in edits)
+            outcome = replace(outcome, status="rewritten", edits=edits)
+        self._observe(outcome.row(job.turn), evidence)
+        return outcome

@@ -14,7 +14,7 @@ from safetensors import safe_open
 from safetensors.torch import load_file, save_file
 from torch import Tensor
 
-from cgm_core.rewriting.models import set_trained_weights, trained_weights
+from cgm_core.checkpoint.weights import set_trained_weights, trained_weights
 from schemas.errors import InputError
 from schemas.recipe import Schedule
 

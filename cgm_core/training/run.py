@@ -3,10 +3,13 @@
 from collections.abc import Callable
 from pathlib import Path
 from random import Random
+from typing import cast
+
+from torch import nn
 
 from cgm_core.checkpoint.adapters import merge_adapter
 from cgm_core.checkpoint.contents import fingerprint, write_config
-from cgm_core.kernels.tensors import choose_device
+from cgm_core.kernels.precision import choose_device
 from cgm_core.rewriting.models import Checkpoint
 from cgm_core.training.calibration import FEWEST_TRIALS, calibrate, run_trials
 from cgm_core.training.data.corpus import Corpus
@@ -50,7 +53,7 @@ def train(
     folder.begin()
     trainer = Trainer(checkpoint, recipe, corpus, folder.states)
     say("the generator can learn from {} of the {} labelled turns".format(*trainer.usable()))
-    checkpoint.generator.to(where)
+    cast(nn.Module, checkpoint.generator).to(where)
     trainer.train_generator(report)
     if checkpoint.gate:
         checkpoint.gate.to(where)
@@ -76,7 +79,7 @@ def _calibrated(checkpoint: Checkpoint, corpus: Corpus, report: Report) -> Calib
         progress.step += turns
         report("calibration", progress)
 
-    merge_adapter(checkpoint.generator)
+    merge_adapter(cast(nn.Module, checkpoint.generator))
     trials = run_trials(checkpoint, dev, advance)
     if len(trials) < FEWEST_TRIALS:
         return None

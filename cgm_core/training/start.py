@@ -6,9 +6,11 @@ import torch
 
 from cgm_core.checkpoint.backbones import describe, load_tokenizer
 from cgm_core.checkpoint.contents import locate
+from cgm_core.gate.classifier import build_gate
+from cgm_core.generators.kinds import build_generator
 from cgm_core.generators.tptr.pieces import Splitter
 from cgm_core.generators.tptr.symbols import choose_vocabulary
-from cgm_core.rewriting.models import Checkpoint, build_gate, build_generator
+from cgm_core.rewriting.models import Checkpoint
 from cgm_core.text.language import known_languages
 from cgm_core.training.data.corpus import Corpus
 from cgm_core.training.data.samples import samples_of

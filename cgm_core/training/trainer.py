@@ -8,7 +8,7 @@ from random import Random
 from cgm_core.gate.classifier import length
 from cgm_core.rewriting.models import Checkpoint
 from cgm_core.training.data.corpus import Corpus
-from cgm_core.training.data.lessons import GateLesson, GeneratorLesson, Mix, Teacher
+from cgm_core.training.data.lessons import GateLesson, Mix, Teacher
 from cgm_core.training.data.samples import Sample, samples_of
 from cgm_core.training.loop import Lesson, Loop, Progress, in_batches
 from schemas.errors import InputError
@@ -24,7 +24,7 @@ class Trainer:
 
     def __init__(self, checkpoint: Checkpoint, recipe: Recipe, corpus: Corpus, folder: Path):
         self._checkpoint, self._recipe, self._folder = checkpoint, recipe, folder
-        self._teacher = Teacher(checkpoint.config, checkpoint.generator.prompter)
+        self._teacher = Teacher(checkpoint.config, checkpoint.generator)
         window = checkpoint.config.generator.window
         self._samples = [
             (s, list(samples_of(dialogues, window))) for s, dialogues in corpus.training
@@ -37,10 +37,7 @@ class Trainer:
         return sum(map(self._teacher.suits_generator, samples)), len(samples)
 
     def train_generator(self, report: Report) -> Progress:
-        def size(lesson: GeneratorLesson) -> int:
-            return len(lesson[0].ids) + len(lesson[1])
-
-        return self._train("generator", self._teacher.for_generator, size, report)
+        return self._train("generator", self._teacher.for_generator, len, report)
 
     def train_gate(self, report: Report) -> Progress:
         def size(lesson: GateLesson) -> int:

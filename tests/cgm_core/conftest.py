@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from cgm_core.generators.cgm.network import CGM
+from cgm_core.generators.cgm.generator import CGMGenerator
 from schemas import Example
 from schemas.checkpoint import GeneratorShape
 from tests import tiny
@@ -14,7 +14,7 @@ def make_model():
 
     def make(family="llama", head="pointer", **shape):
         shape = GeneratorShape(head=head, **{"lora_rank": 0, **shape})
-        model = CGM(tiny.causal_lm(family), words, shape).eval()
+        model = CGMGenerator(tiny.causal_lm(family), words, shape).eval()
         for weight in model.head.parameters() if model.head else ():
             torch.nn.init.normal_(weight, std=0.3)
         return model.requires_grad_(False)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from cgm_core.generators.cgm.prompter import Prompt, Segment
+from cgm_core.generators.search.tokens import Prompt, Segment
 
 LONGEST_MATCH = 4
 

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import layer_norm, pad
 
-from cgm_core.generators.cgm.prompter import Segment
+from cgm_core.generators.search.tokens import Segment
 from schemas.checkpoint import HeadName
 
 

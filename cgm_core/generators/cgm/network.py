@@ -9,12 +9,12 @@ from torch import Tensor, nn
 
 from cgm_core.checkpoint.adapters import add_adapter
 from cgm_core.generators.cgm.heads import HEADS, Memory, mix, normalise
-from cgm_core.generators.cgm.prompter import SPELLINGS, Marker, Prompt, Prompter
+from cgm_core.generators.cgm.prompter import SPELLINGS, Marker, Prompter
+from cgm_core.generators.search.stepwise import Lesson
+from cgm_core.generators.search.tokens import Prompt
 from cgm_core.kernels.fused import FusedLlama
-from cgm_core.kernels.tensors import padded, presence
+from cgm_core.kernels.tensors import TINY, padded, presence
 from schemas.checkpoint import GeneratorShape
-
-TINY = 1e-12  # keeps a log finite
 
 
 @dataclass
@@ -39,7 +39,7 @@ class CGM(nn.Module):
         self.prompter = Prompter(tokenizer, shape, self.vocabulary, context)
         add_adapter(lm, shape.lora_rank)
         self.lm = lm
-        # Faster stand-ins for the layers and the LM head, which `precision.prepare` may set.
+        # Faster stand-ins for the layers and the LM head, which `CGMGenerator.prepare` may set.
         self.fused: FusedLlama | None = None
         self.int8_head: nn.Module | None = None
         self.head = HEADS[shape.head](lm.get_output_embeddings().in_features)
@@ -50,10 +50,6 @@ class CGM(nn.Module):
     @property
     def device(self) -> torch.device:
         return self.markers.device
-
-    @property
-    def backbone(self) -> Any:
-        return self.lm
 
     @property
     def end_id(self) -> int:
@@ -85,17 +81,17 @@ class CGM(nn.Module):
         ids = memory.ids[:, None].expand_as(attention)
         return mix(p_vocab, p_gen[wanted], attention[wanted], ids[wanted])
 
-    def loss(self, batch: Sequence[tuple[Prompt, Sequence[int]]]) -> Tensor:
+    def loss(self, batch: Sequence[Lesson]) -> Tensor:
         """The negative log of equation (7), averaged over the targets' tokens."""
-        prompts, targets = zip(*batch, strict=True)
+        prompts, targets = [one.prompt for one in batch], [one.target for one in batch]
         # Padding is on the right, where causal attention never looks: no mask is needed.
-        ids = padded([(*prompt.ids, *target[:-1]) for prompt, target in batch], self.device)
+        ids = padded([(*one.prompt.ids, *one.target[:-1]) for one in batch], self.device)
         hidden = self.read(ids, use_cache=False).last_hidden_state
         segments = padded([prompt.segments for prompt in prompts], self.device)
         width = segments.shape[1]
         memory = self.remember(hidden[:, :width], ids[:, :width], segments)
 
-        spans = [range(len(p.ids) - 1, len(p.ids) - 1 + len(target)) for p, target in batch]
+        spans = [range(len(one.prompt.ids) - 1, len(one) - 1) for one in batch]
         predicting = hidden.take_along_dim(padded(spans, self.device)[..., None], 1)  # [B, T, H]
         wanted = presence(targets, self.device)
         right = padded(targets, self.device)[wanted][:, None]

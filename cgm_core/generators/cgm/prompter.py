@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import lru_cache
-from typing import Any, Protocol
+from typing import Any
 
-from cgm_core.rewriting.history import fit_history
+from cgm_core.generators.search.tokens import MAX_TEXT_TOKENS, Prompt, Segment
+from cgm_core.text.window import fit_history
 from schemas import Example
 from schemas.checkpoint import GeneratorShape, PromptStyle
 
@@ -21,12 +22,6 @@ class Marker(IntEnum):
 
 # A marker's embedding starts from that of its spelling in the paper.
 SPELLINGS = {Marker.SEPARATOR: ";", Marker.NO_HISTORY: "@@", Marker.START: "="}
-
-
-class Segment(IntEnum):
-    FRAME = 0  # markers, fixed words and padding: never copied
-    HISTORY = 1
-    TEXT = 2
 
 
 Frame = tuple[Marker | str, ...]
@@ -48,39 +43,6 @@ LAYOUTS: dict[PromptStyle, Layout] = {
     "hard-a": Layout(opening=("Reference:",), before_text=("Prompt:",), closing=("Generate:",)),
     "hard-b": Layout(opening=("Reference:",), before_text=("Prompt:",)),
 }
-
-MAX_TEXT_TOKENS = 256
-
-
-@dataclass(frozen=True)
-class Prompt:
-    ids: tuple[int, ...]
-    segments: tuple[Segment, ...]
-    added_tokens: int
-
-    @property
-    def text_ids(self) -> list[int]:
-        return [i for i, s in zip(self.ids, self.segments, strict=True) if s is Segment.TEXT]
-
-    @property
-    def max_output(self) -> int:
-        return self.segments.count(Segment.TEXT) + self.added_tokens
-
-
-class Prompting(Protocol):
-    """How a model reads examples and writes text. Each kind has a `Prompt` class of its own."""
-
-    def is_visible(self, word: str) -> bool: ...
-
-    def fit(self, example: Example) -> Example: ...
-
-    def build(self, example: Example) -> Prompt: ...
-
-    def fits(self, prompt: Any) -> bool: ...
-
-    def target(self, prompt: Any, reference: str) -> tuple[int, ...] | None: ...
-
-    def output(self, prompt: Any, ids: Sequence[int]) -> str: ...
 
 
 class Prompter:

@@ -16,8 +16,7 @@ from cgm_core.generators.cgm.drafts import draft
 from cgm_core.generators.cgm.heads import Memory
 from cgm_core.generators.cgm.network import CGM
 from cgm_core.generators.cgm.packed import Cache, Feed, Pass, cell_table
-from cgm_core.generators.cgm.prompter import Prompt
-from cgm_core.generators.search.tokens import Decoded, Finished
+from cgm_core.generators.search.tokens import Decoded, Finished, Prompt
 from cgm_core.kernels.isolation import in_isolation
 from cgm_core.kernels.tensors import padded, presence
 

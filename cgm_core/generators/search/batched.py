@@ -2,8 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from cgm_core.generators.cgm.prompter import Prompt
-from cgm_core.generators.search.tokens import Decoded, Finished
+from cgm_core.generators.search.tokens import Decoded, Finished, Prompt
 from cgm_core.kernels.isolation import in_isolation
 
 Search = Callable[[Sequence[Prompt]], list[Decoded]]

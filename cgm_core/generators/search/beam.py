@@ -6,8 +6,7 @@ from typing import NamedTuple
 
 import torch
 
-from cgm_core.generators.cgm.prompter import Prompt
-from cgm_core.generators.search.tokens import Decoded, StepModel
+from cgm_core.generators.search.tokens import Decoded, Prompt, StepModel
 
 
 class Hypothesis(NamedTuple):

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 
 import torch
 
-from cgm_core.generators.cgm.prompter import Prompt
-from cgm_core.generators.search.tokens import Decoded, StepModel
+from cgm_core.generators.search.tokens import Decoded, Prompt, StepModel
 
 
 @torch.inference_mode()

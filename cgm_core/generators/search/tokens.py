@@ -1,11 +1,52 @@
-"""What decoders need of a model, and what `Rewriter` needs of a decoder."""
+"""Prompts and outputs as token ids, and what a decoder asks of a model."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import IntEnum
 from typing import Any, NamedTuple, Protocol
 
 from torch import Tensor
 
-from cgm_core.generators.cgm.prompter import Prompt
+from schemas import Example
+
+MAX_TEXT_TOKENS = 256
+
+
+class Segment(IntEnum):
+    FRAME = 0  # markers, fixed words and padding: never copied
+    HISTORY = 1
+    TEXT = 2
+
+
+@dataclass(frozen=True)
+class Prompt:
+    ids: tuple[int, ...]
+    segments: tuple[Segment, ...]
+    added_tokens: int
+
+    @property
+    def text_ids(self) -> list[int]:
+        return [i for i, s in zip(self.ids, self.segments, strict=True) if s is Segment.TEXT]
+
+    @property
+    def max_output(self) -> int:
+        return self.segments.count(Segment.TEXT) + self.added_tokens
+
+
+class Prompting(Protocol):
+    """How a model reads examples and writes text. Each kind has a `Prompt` class of its own."""
+
+    def is_visible(self, word: str) -> bool: ...
+
+    def fit(self, example: Example) -> Example: ...
+
+    def build(self, example: Example) -> Prompt: ...
+
+    def fits(self, prompt: Any) -> bool: ...
+
+    def target(self, prompt: Any, reference: str) -> tuple[int, ...] | None: ...
+
+    def output(self, prompt: Any, ids: Sequence[int]) -> str: ...
 
 
 class Decoded(NamedTuple):

@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from torch.nn.functional import pad
 
 from cgm_core.generators.cgm.heads import attend
-from cgm_core.generators.cgm.prompter import Segment
+from cgm_core.generators.search.tokens import Segment
 from schemas.checkpoint import TransformerShape
 
 CLUES = 4

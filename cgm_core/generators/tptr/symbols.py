@@ -8,9 +8,9 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from cgm_core.generators.cgm.prompter import MAX_TEXT_TOKENS, Prompt, Segment
+from cgm_core.generators.search.tokens import MAX_TEXT_TOKENS, Prompt, Segment
 from cgm_core.generators.tptr.pieces import Piece, Splitter, join, spell
-from cgm_core.rewriting.history import fit_history
+from cgm_core.text.window import fit_history
 from schemas import Example
 from schemas.checkpoint import GeneratorShape
 

@@ -2,19 +2,22 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import pad
 
-from cgm_core.generators.cgm.network import TINY
-from cgm_core.generators.cgm.prompter import MAX_TEXT_TOKENS, Segment
+from cgm_core.checkpoint.adapters import merge_adapter
+from cgm_core.generators.search.stepwise import Stepwise
+from cgm_core.generators.search.tokens import MAX_TEXT_TOKENS, Segment
 from cgm_core.generators.tptr.encoder import Encoder
 from cgm_core.generators.tptr.layers import DecoderLayer, LayerMemory
 from cgm_core.generators.tptr.output import Output
 from cgm_core.generators.tptr.symbols import END, PiecePrompt, PiecePrompter
-from cgm_core.kernels.tensors import padded, presence
+from cgm_core.kernels.int8 import quantise
+from cgm_core.kernels.precision import to_bf16
+from cgm_core.kernels.tensors import TINY, padded, presence
 from schemas.checkpoint import GeneratorConfig, TransformerShape
 
 
@@ -54,8 +57,9 @@ class State:
         return torch.stack(places, 1), torch.stack(clues, 1)
 
 
-class TPtr(nn.Module):
+class TPtr(Stepwise):
     end_id = END
+    cpu_rows = 128  # its steps are so light that a small batch would be all overhead
 
     def __init__(self, config: GeneratorConfig, shape: TransformerShape) -> None:
         super().__init__()
@@ -73,16 +77,21 @@ class TPtr(nn.Module):
         self.norm = nn.LayerNorm(shape.width)
         self.output = Output(shape, len(config.vocabulary))
 
-    @property
-    def device(self) -> torch.device:
-        return self.norm.weight.device
+    @classmethod
+    def build(cls, config: GeneratorConfig) -> Self:
+        assert config.transformer
+        return cls(config, config.transformer).eval()
 
-    @property
-    def backbone(self) -> Any:
-        return self.encoder.bert
+    def prepare(self, where: torch.device, precision: str) -> None:
+        merge_adapter(self)
+        self.requires_grad_(False).eval().to(where)
+        if precision == "bf16":
+            to_bf16(self.encoder.bert)
+        if precision == "int8":
+            quantise(self.encoder.bert.base_model)
 
-    def loss(self, batch: Sequence[tuple[PiecePrompt, Sequence[int]]]) -> Tensor:
-        prompts, targets = zip(*batch, strict=True)
+    def loss(self, batch: Sequence[Any]) -> Tensor:
+        prompts, targets = [one.prompt for one in batch], [one.target for one in batch]
         before = padded([(END, *target[:-1]) for target in targets], self.device)
         probabilities = self._decode(before, self._encode(prompts))
         right = probabilities.gather(2, padded(targets, self.device)[..., None])

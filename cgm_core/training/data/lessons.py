@@ -5,9 +5,10 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import cycle, islice
 from random import Random
+from typing import Any
 
 from cgm_core.gate.classifier import Verdict
-from cgm_core.generators.cgm.prompter import Prompt, Prompting
+from cgm_core.generators.protocol import Learner, Request
 from cgm_core.text.faithfulness import is_faithful
 from cgm_core.text.words import plain_words
 from cgm_core.training.data.augmentation import Augmenter
@@ -16,7 +17,6 @@ from schemas import Example
 from schemas.checkpoint import CheckpointConfig
 from schemas.recipe import Augmentation
 
-GeneratorLesson = tuple[Prompt, tuple[int, ...]]
 GateLesson = tuple[Example, Verdict]
 
 # Logs repeat "thank you, goodbye" hundreds of times, and it is learnt after a few.
@@ -35,10 +35,10 @@ class Mix:
 class Teacher:
     """Turns samples into lessons, just as `Rewriter` will present them to the models."""
 
-    def __init__(self, config: CheckpointConfig, prompter: Prompting) -> None:
-        self._config, self._prompter = config, prompter
+    def __init__(self, config: CheckpointConfig, generator: Learner) -> None:
+        self._config, self._generator = config, generator
 
-    def for_generator(self, mix: Mix) -> list[GeneratorLesson]:
+    def for_generator(self, mix: Mix) -> list[Any]:
         drawn = self._draw(mix, self.suits_generator)
         return [lesson for sample in drawn if (lesson := self._generator_lesson(sample))]
 
@@ -51,23 +51,19 @@ class Teacher:
     def suits_generator(self, sample: Sample) -> bool:
         return self._generator_lesson(sample) is not None
 
-    def _generator_lesson(self, sample: Sample) -> GeneratorLesson | None:
+    def _generator_lesson(self, sample: Sample) -> Any:
         example = self._seen(sample)
         # Under the faithfulness rule, a reference that breaks it would teach invention.
         if self._config.faithfulness.enforce and not (
             sample.history and is_faithful(example, sample.reference)
         ):
             return None
-        prompt = self._prompter.build(example)
-        target = self._prompter.target(prompt, sample.reference)
-        if target is None or len(target) > prompt.max_output or not self._prompter.fits(prompt):
-            return None
-        return prompt, target
+        return self._generator.lesson(Request(example), sample.reference)
 
     def _seen(self, sample: Sample) -> Example:
         shape = self._config.generator
         history = sample.raw_history if shape.history == "raw" else sample.history
-        return self._prompter.fit(Example(history[-shape.window :], sample.text))
+        return self._generator.fit(Example(history[-shape.window :], sample.text))
 
     def _draw(self, mix: Mix, suits: Callable[[Sample], bool]) -> Iterator[Sample]:
         random = Random(mix.seed)

@@ -6,7 +6,8 @@ import torch
 
 from cgm_core.checkpoint.adapters import merge_adapter
 from cgm_core.checkpoint.contents import fingerprint, write_config
-from cgm_core.rewriting.models import Checkpoint, trained_weights
+from cgm_core.checkpoint.weights import trained_weights
+from cgm_core.rewriting.models import Checkpoint
 from cgm_core.training.data.corpus import Corpus
 from cgm_core.training.start import starting_point
 from schemas.errors import CheckpointError

@@ -8,13 +8,12 @@ import torch
 from cgm_core.generators.cgm.drafts import draft
 from cgm_core.generators.cgm.heads import HEADS
 from cgm_core.generators.cgm.packed import Pass
-from cgm_core.generators.cgm.prompter import Prompt, Segment
 from cgm_core.generators.cgm.tuned import Budget, TunedDecoder
-from cgm_core.generators.kinds import decoder_for
 from cgm_core.generators.search.batched import BatchedDecoder
 from cgm_core.generators.search.beam import beam_search
 from cgm_core.generators.search.greedy import greedy
-from cgm_core.kernels.precision import prepare
+from cgm_core.generators.search.stepwise import Lesson
+from cgm_core.generators.search.tokens import Prompt, Segment
 from cgm_core.rewriting.models import Checkpoint
 from schemas import Example
 from tests import tiny
@@ -62,7 +61,7 @@ def test_fused_layers_change_no_output_and_share_the_weights(make_model, example
             weight.uniform_(0.5, 1.5)
     prompts = [model.prompter.build(example) for example in examples]
     expected = greedy(model, prompts)
-    prepare(Checkpoint(None, model), torch.device("cpu"), "fp32")
+    model.prepare(torch.device("cpu"), "fp32")
     assert_same(greedy(model, prompts), expected)
 
     mlp = model.lm.base_model.layers[0].mlp
@@ -78,7 +77,7 @@ def test_the_cache_gives_the_probabilities_that_training_sees(make_model, exampl
     [output] = greedy(model, [prompt])
     target = (*output.ids, model.end_id)[: len(output.probabilities)]
     expected = -sum(map(math.log, output.probabilities)) / len(target)
-    assert model.loss([(prompt, target)]).item() == pytest.approx(expected, abs=1e-4)
+    assert model.loss([Lesson(prompt, target)]).item() == pytest.approx(expected, abs=1e-4)
 
 
 @pytest.mark.parametrize("budget", [Budget(1, 0, 0), Budget(40, 2, 0), Budget(4096, 12, 2**24)])
@@ -150,9 +149,9 @@ def test_a_wider_beam_finds_the_likelier_output():
 
 def test_a_family_that_cannot_be_packed_gets_the_plain_decoder(make_model, examples):
     model = make_model()
-    assert isinstance(decoder_for(model, beams=1), TunedDecoder)
+    assert isinstance(model.decoder(beams=1), TunedDecoder)
     model.lm.config.model_type = "other"
-    decoder = decoder_for(model, beams=1)
+    decoder = model.decoder(beams=1)
     prompts = [model.prompter.build(example) for example in examples]
     assert isinstance(decoder, BatchedDecoder)
     assert_same(drain(decoder, prompts), greedy(model, prompts))

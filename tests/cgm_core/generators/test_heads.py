@@ -5,7 +5,8 @@ import pytest
 import torch
 
 from cgm_core.generators.cgm.heads import HEADS
-from cgm_core.generators.cgm.prompter import Segment
+from cgm_core.generators.protocol import Request
+from cgm_core.generators.search.tokens import Segment
 
 COPYING = [head for head in HEADS if head != "none"]
 
@@ -102,8 +103,8 @@ def test_only_the_prompts_own_tokens_get_copy_mass(make_model, examples, head):
 @pytest.mark.parametrize("head", HEADS)
 def test_a_batchs_loss_is_that_of_its_members(make_model, examples, head):
     model = make_model(head=head)
-    batch = [
-        (p := model.prompter.build(e), model.prompter.target(p, e.text + " Bo")) for e in examples
-    ]
-    total = sum(model.loss([lesson]).item() * len(lesson[1]) for lesson in batch)
-    assert model.loss(batch).item() == pytest.approx(total / sum(len(t) for _, t in batch), 1e-4)
+    batch = [model.lesson(Request(example), example.text + " Bo") for example in examples]
+    total = sum(model.loss([lesson]).item() * len(lesson.target) for lesson in batch)
+    assert model.loss(batch).item() == pytest.approx(
+        total / sum(len(one.target) for one in batch), 1e-4
+    )

@@ -1,6 +1,7 @@
 import pytest
 
-from cgm_core.generators.cgm.prompter import SPELLINGS, Segment
+from cgm_core.generators.cgm.prompter import SPELLINGS
+from cgm_core.generators.search.tokens import Segment
 from schemas import Example
 
 

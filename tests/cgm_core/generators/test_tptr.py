@@ -5,11 +5,12 @@ import torch
 from transformers import BertTokenizer
 
 from cgm_core import Rewriter, Turn
+from cgm_core.generators.kinds import build_generator
 from cgm_core.generators.search.beam import beam_search
 from cgm_core.generators.search.greedy import greedy
+from cgm_core.generators.search.stepwise import Lesson
 from cgm_core.generators.tptr.pieces import Splitter
 from cgm_core.generators.tptr.symbols import END, PiecePrompter, choose_vocabulary
-from cgm_core.rewriting.models import build_generator
 from cgm_core.training.data.corpus import Corpus
 from cgm_core.training.run import train
 from schemas import Example
@@ -105,7 +106,7 @@ def test_steps_in_a_batch_give_the_loss_of_each_row_alone(pointer, vocabulary):
         logs.append(probabilities[range(3), symbols].log())
         probabilities = network.step(symbols, state)
     targets, means = torch.stack(written, 1).tolist(), torch.stack(logs, 1).mean(1).tolist()
-    alone = [-network.loss([lesson]).item() for lesson in zip(prompts, targets, strict=True)]
+    alone = [-network.loss([lesson]).item() for lesson in map(Lesson, prompts, targets)]
     assert alone == pytest.approx(means, rel=1e-4)
 
 

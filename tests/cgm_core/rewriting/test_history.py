@@ -2,7 +2,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cgm_core.rewriting.history import MESSAGES_IN_A_RUN, History, fit_history
+from cgm_core.rewriting.history import MESSAGES_IN_A_RUN, History
+from cgm_core.text.window import fit_history
 from schemas import Example, Turn
 
 

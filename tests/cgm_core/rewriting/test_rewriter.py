@@ -39,7 +39,7 @@ def outcome(result):
 
 def script(monkeypatch, rewriter, candidate, ended=True, chance=0.9):
     """Make the generator answer `candidate`; gives the list of the prompts that it is asked."""
-    ids, asked, waiting = rewriter._steps._prompter.encode(candidate), [], []
+    ids, asked, waiting = rewriter._checkpoint.generator.prompter.encode(candidate), [], []
     output = Decoded(ids, (chance,) * (len(ids) + ended))
     monkeypatch.setattr(TunedDecoder, "submit", lambda _, p: (asked.append(p), waiting.append(p)))
     monkeypatch.setattr(TunedDecoder, "advance", lambda _: [(waiting.pop(), output)])
@@ -164,7 +164,7 @@ def test_a_switch_of_domain_drops_the_history(tiny_checkpoint, monkeypatch):
     rewriter._steps._config = rewriter._steps._config.model_copy(update={"faithfulness": lax})
     asked = script(monkeypatch, rewriter, "Who is it?")
     assert rewriter.rewrite(MET_ADA, "Who is that?").rewrite == "Who is it?"
-    assert asked == [rewriter._steps._prompter.build(Example((), "Who is that?"))]
+    assert asked == [rewriter._checkpoint.generator.prompter.build(Example((), "Who is that?"))]
 
 
 def test_without_the_gate_every_turn_with_history_is_generated(tiny_checkpoint):
@@ -176,7 +176,7 @@ def test_without_the_gate_every_turn_with_history_is_generated(tiny_checkpoint):
 @pytest.mark.parametrize("part", ["gate", "generator"])
 def test_a_turn_that_breaks_a_model_fails_alone(rewriter, monkeypatch, part):
     owner, name = (Gate, "judge") if part == "gate" else (TunedDecoder, "_choose")
-    working, [poison] = getattr(owner, name), rewriter._steps._prompter.encode("Ed")
+    working, [poison] = getattr(owner, name), rewriter._checkpoint.generator.prompter.encode("Ed")
 
     def breaking(self, batch):
         if any("Ed" in str(i) if part == "gate" else poison in i.prompt.ids for i in batch):

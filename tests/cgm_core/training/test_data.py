@@ -88,4 +88,4 @@ def test_references_that_invent_are_taught_only_without_the_rule(make_model, enf
         generator={"backbone": {"name": "tiny", "sha256": ""}}, faithfulness={"enforce": enforce}
     )
     mix = Mix([(list(samples_of([dialogue], 2)), 1)], Augmentation(), seed=0)
-    assert len(Teacher(config, make_model().prompter).for_generator(mix)) == lessons
+    assert len(Teacher(config, make_model()).for_generator(mix)) == lessons

@@ -1,0 +1,61 @@
+"""What `Rewriter` and training ask of a generator. Tokens, caches and batches stay inside it."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple, Protocol
+
+from torch import Tensor, device
+
+from schemas import Example
+
+
+class Request(NamedTuple):
+    example: Example
+
+
+class Candidate(NamedTuple):
+    """A proposed rewrite, and the evidence for it."""
+
+    text: str
+    probabilities: tuple[float, ...]  # of each choice that made it
+    ended: bool = True  # False where the generator ran out of room
+
+
+Answers = list[tuple[Request, Candidate | Exception]]
+
+
+class Queue(Protocol):
+    """Takes requests at any time, and answers each once, in any order."""
+
+    @property
+    def hungry(self) -> bool:
+        """Whether the next batch has room for more requests than are waiting."""
+
+    def submit(self, request: Request) -> None: ...
+
+    def advance(self) -> Answers:
+        """Do one batch of work."""
+
+
+class Generator(Protocol):
+    def fit(self, example: Example) -> Example:
+        """`example` with as much of its history as the generator reads."""
+
+    def takes(self, example: Example) -> bool:
+        """Whether a fitted example is short enough to be rewritten."""
+
+    def is_visible(self, word: str) -> bool:
+        """Whether the generator can write `word` back."""
+
+    def prepare(self, where: device, precision: str) -> None:
+        """Become ready to rewrite. It can no longer be trained."""
+
+    def queue(self, beams: int) -> Queue: ...
+
+
+class Learner(Generator, Protocol):
+    """A generator that `cgm train` can train. It is a torch module too."""
+
+    def lesson(self, request: Request, reference: str) -> Any:
+        """What `loss` needs to teach `reference`, with its cost as `len`; None if it cannot."""
+
+    def loss(self, batch: Sequence[Any]) -> Tensor: ...

@@ -1,0 +1,89 @@
+"""The generator protocol, for any model that writes a token at a time."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import cast
+
+from torch import device, nn
+
+from cgm_core.generators.protocol import Answers, Candidate, Request
+from cgm_core.generators.search.batched import BatchedDecoder
+from cgm_core.generators.search.beam import beam_search
+from cgm_core.generators.search.greedy import greedy
+from cgm_core.generators.search.tokens import Decoded, Decoder, Prompt, Prompting, StepModel
+from schemas import Example
+
+GPU_ROWS = 256
+
+
+@dataclass(frozen=True)
+class Lesson:
+    prompt: Prompt
+    target: Sequence[int]
+
+    def __len__(self) -> int:
+        return len(self.prompt.ids) + len(self.target)
+
+
+class TokenQueue:
+    def __init__(self, prompter: Prompting, decoder: Decoder) -> None:
+        self._prompter, self._decoder = prompter, decoder
+        self._asked: dict[Prompt, list[Request]] = {}
+
+    @property
+    def hungry(self) -> bool:
+        return self._decoder.hungry
+
+    def submit(self, request: Request) -> None:
+        prompt = self._prompter.build(request.example)
+        if prompt not in self._asked:
+            self._decoder.submit(prompt)
+        self._asked.setdefault(prompt, []).append(request)
+
+    def advance(self) -> Answers:
+        return [
+            (request, self._candidate(prompt, output) if isinstance(output, Decoded) else output)
+            for prompt, output in self._decoder.advance()
+            for request in self._asked.pop(prompt)
+        ]
+
+    def _candidate(self, prompt: Prompt, output: Decoded) -> Candidate:
+        text = self._prompter.output(prompt, output.ids)
+        return Candidate(text, output.probabilities, output.ended)
+
+
+class Stepwise(nn.Module):
+    """A subclass gives a prompter, and the methods of `StepModel`."""
+
+    prompter: Prompting
+    cpu_rows: int  # in a padded batch
+
+    @property
+    def device(self) -> device:
+        return next(self.parameters()).device
+
+    def fit(self, example: Example) -> Example:
+        return self.prompter.fit(example)
+
+    def takes(self, example: Example) -> bool:
+        return self.prompter.fits(self.prompter.build(example))
+
+    def is_visible(self, word: str) -> bool:
+        return self.prompter.is_visible(word)
+
+    def queue(self, beams: int) -> TokenQueue:
+        return TokenQueue(self.prompter, self.decoder(beams))
+
+    def decoder(self, beams: int) -> Decoder:
+        model = cast(StepModel, self)
+        rows = GPU_ROWS if self.device.type == "cuda" else self.cpu_rows
+        search = partial(beam_search, model, width=beams) if beams > 1 else partial(greedy, model)
+        return BatchedDecoder(search, max(1, rows // beams))
+
+    def lesson(self, request: Request, reference: str) -> Lesson | None:
+        prompt = self.prompter.build(request.example)
+        target = self.prompter.target(prompt, reference)
+        if target is None or len(target) > prompt.max_output or not self.prompter.fits(prompt):
+            return None
+        return Lesson(prompt, target)
