@@ -1,6 +1,6 @@
 """What is read, what a model sees, and what is written."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
 
@@ -32,6 +32,8 @@ class Example:
 
     history: tuple[str, ...]
     text: str
+    # For each utterance, whether the turn's own speaker said it; empty where that is not known.
+    own: tuple[bool, ...] = field(default=(), compare=False)
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from cgm_core.text.literals import literal_keys, without_literals
 from cgm_core.text.words import content_stems
 from schemas import Example, Turn
+from schemas.records import Role
 from schemas.settings import HistoryMode
 
 # A log without roles is one endless run; this bound keeps its cost linear.
@@ -37,10 +38,11 @@ class History:
             self._runs.append(deque(maxlen=MESSAGES_IN_A_RUN))
         self._runs[-1].append(Message(turn, resolved or turn.text))
 
-    def example(self, text: str) -> Example:
+    def example(self, text: str, role: Role = "user") -> Example:
         """An utterance has one line for each of its messages."""
         lines = ([m.resolved.strip().replace("\n", " ") for m in run] for run in self._runs)
-        return Example(tuple(map("\n".join, lines)), text)
+        own = tuple(run[0].turn.role == role for run in self._runs)
+        return Example(tuple(map("\n".join, lines)), text, own)
 
     def source_of(self, insert: str) -> int | None:
         """The turn that holds most of `insert`: one that said it itself, and the latest such."""

@@ -92,7 +92,7 @@ class Steps:
         least = self._config.calibration.min_confidence if least is None else least
         outcome = Outcome("abstained", None, job.example.history, job.same_domain, sureness, edits)
         # The rule reads the uncut history, where every id is whole.
-        dialogue, rule = job.history.example(text), self._config.faithfulness
+        dialogue, rule = job.history.example(text, job.turn.role), self._config.faithfulness
         if not edits:
             outcome = replace(outcome, status="unchanged", reason="complete")
         elif not (candidate.ended and is_acceptable(dialogue, apply_edits(text, edits), rule)):
