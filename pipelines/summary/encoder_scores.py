@@ -6,6 +6,7 @@ from functools import lru_cache
 
 from cgm_core.metrics import Counts, similarity
 from cgm_core.metrics.similarity import Encoder
+from cgm_core.rewriting.history import is_spoken
 from pipelines.run.parts import by_dialogue
 from pipelines.summary.groups import grouped
 from pipelines.summary.merging import Statistics

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from cgm_core import metrics
 from cgm_core.metrics import Counts, Prediction, coverage, gate, outcomes
+from cgm_core.rewriting.history import is_spoken
 from pipelines.run.parts import by_dialogue
 from pipelines.summary.groups import grouped, label
 from pipelines.summary.merging import Statistics, add, merge_statistics
