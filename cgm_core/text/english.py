@@ -2,6 +2,15 @@
 
 import regex
 
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+def _pattern(source: str) -> regex.Pattern[str]:
+    return regex.compile(source, regex.IGNORECASE)
+
+
 ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth".split()  # noqa: SIM905
 CARDINALS = "one two three four five six seven eight nine ten".split()  # noqa: SIM905
 LAST = ("last", "final", "bottom")
@@ -24,4 +33,98 @@ POINTING_WORD = regex.compile(
 SIGN_OFF = (
     r"(?i:(?<=\n)(?:(?:best|kind|warm) )?(?:regards|wishes|sincerely|cheers|thanks|best),? *\n"
     r"(?:\s*+[^\n?]{1,40}+){1,4}|sent from my [\w ]{1,30})"
+)
+
+# Contractions are split at the apostrophe, so their endings are words here.
+FUNCTION_WORDS = _words(
+    """a an the this that these those some any other another else each both one ones
+    of for to in on at by with about from as into during after before between besides aside than
+    and or also there s d ll m re ve
+    i me my we us our you your it its he him his she her they them their
+    who whom whose what which when where why how
+    am is are was were be been being do does did have has had will would can could should"""
+)
+# A rewrite may add these as freely as function words, but may not lose them as freely.
+LINKING_WORDS = _words(
+    """if whether but because while until since within through over under like instead up out
+    myself yourself mine yours get gets got getting doing having"""
+)
+# Common words that other languages do not share.
+TELLTALES = _words("the it its this that these they them you your what how which with and yes can")
+IRREGULAR_FORMS = {
+    form: forms.split()[0]
+    for forms in """become became, begin began begun, break broke broken, bring brought,
+    build built, buy bought, choose chose chosen, come came, die died dying death, draw drew drawn,
+    drive drove driven, eat ate eaten, fall fell fallen, feel felt, fight fought, find found,
+    fly flew flown, forget forgot forgotten, freeze froze frozen, give gave given,
+    go goes went gone, grow grew grown, hear heard, hold held, keep kept, know knew known,
+    lead led, leave left, lose lost, make made, mean meant, meet met, pay paid, run ran,
+    say said, see saw seen, sell sold, send sent, sing sang sung, speak spoke spoken,
+    spend spent, steal stole stolen, take took taken, teach taught, tell told, think thought,
+    win won, write wrote written, child children, man men, person people, woman women""".split(",")  # noqa: SIM905
+    for form in forms.split()
+}
+
+ARTICLES = _words("a an the")
+POSSESSIVES = _words("my your our their")
+PREPOSITIONS = _words("of for to in on at by with about from into")
+CONJUNCTIONS = _words("and or")
+AUXILIARIES = _words(
+    "am is are was were be do does did have has had will would can could should s d ll m re ve"
+)
+NO_NOUN = PREPOSITIONS | CONJUNCTIONS | _words("is are was were i you it this that")
+# A possessive as the other speaker would say it.
+TURNED = {"my": "your", "your": "my"}
+POSSESSIVE_ALONE = _pattern(r"\b(?:mine|yours)\b")
+
+DETERMINERS = _words("the this that these those any other another which your")
+# Words that point back, or that ask for nothing.
+REPLACEABLE = _words(
+    """here then so same first second third last next former latter afterward afterwards
+    either all anything something anyone someone anywhere somewhere em mine yours hers theirs
+    above previous earlier mentioned such thing things stuff doing
+    thats whats hes shes theyre ok okay oh well just now too instead please"""
+)
+# Small words that carry the request. In each group, one sense may not give way to another.
+SENSES = tuple(
+    tuple(map(_words, group.split(",")))
+    for group in (
+        "to into, from",
+        "and, or",
+        "i me my we us our, you your",
+        "can could, will would ll, should, did",
+        "who whom, when, where, why",
+    )
+)
+QUANTITY_OR_ORDER = _pattern(
+    r"\b(?:two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|hundred|thousand"
+    r"|(?:twen|thir|fou?r|fif|six|seven|eigh|nine)(?:teen|ty)|before|after)\b|[\p{Sm}\p{Sc}%#]"
+)
+# "these three": the number counts what was named, so the names may take its place.
+COUNTED = _pattern(rf"\b(?:these|those) (?:\d|{'|'.join(CARDINALS[1:])})\b(?![.,:]\d)")
+
+_NEGATED_VERB = "do|does|did|is|are|was|were|has|have|had|ca|wo|ai|could|would|should|must|need"
+NEGATION = _pattern(
+    r"\b(?:no|not|never|none|nothing|nobody|nowhere|neither|nor|without|cannot|unable"
+    rf"|(?:{_NEGATED_VERB})n['’´`]?t)\b|n['’´`]t\b"
+)
+# A "no" that answers, unlike that of "no luck".
+DENIAL = _pattern(
+    r"\b(?:nope|nah|naw|negative)\b|\bno+\b(?= *(?:$|[^\w ]|(?:thanks?|i|its?|but|not)\b))"
+    r"|^\W*(?:no+|not|never|none|(?:i )?(?:do not|don['’]?t))\b"
+)
+BARE_DENIAL = _pattern(r"\W*(?:no+|nope|nah|naw)\W*(?:thanks|thank you)?\W*")
+ASSENT = _pattern(r"\W*(?:yes|yeah|yep|yup|sure)\b")
+# "not" with no verb before it, as in "Not right now", waits for the words that were left out.
+ELLIPTICAL_NOT = _pattern(r"(?<=^|[.,!?] *|\n)not\b")
+CONTRACTION = _pattern(r"\b(?:\p{L}+['’](?:t|d|m|ll|re|ve)|(?:it|that|s?he|what|there|let)['’]s)\b")
+# What is left of a contraction that was cut, or hung on a word that cannot bear it.
+STUMP = _pattern(
+    r"\b(?:does|did|is|are|was|were|has|had|could|would|should)n\b(?!['’´`]t)"
+    r"|(?<!n)['’]t\b|(?<!\bi)['’]m\b|(?<!\b(?:you|we|they|who|what|there))['’]re\b"
+)
+# A pronoun with its verb. "its" is one only before what no possessive stands before.
+PRONOUN_AND_VERB = _pattern(
+    r"\b(?:(?:it|that|he|she)['’]s|they['’]?re|thats|hes|shes)\b"
+    r"|\bits(?= (?:not|still|an?|the|been|so|too|very|just|\w+ing(?! +(?:is|was|of)\b))\b)"
 )

@@ -6,15 +6,7 @@ from typing import NamedTuple
 import regex
 import snowballstemmer
 
-FUNCTION_WORDS = frozenset(
-    """a an the this that these those some any other another else each both one ones
-    of for to in on at by with about from as into during after before between besides aside than
-    and or also there s d ll m re ve
-    i me my we us our you your it its he him his she her they them their
-    who whom whose what which when where why how
-    am is are was were be been being do does did have has had will would can could should
-    """.split()  # noqa: SIM905
-)
+from cgm_core.text.english import FUNCTION_WORDS
 
 UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}"
 LETTER = rf"[[\p{{L}}\p{{N}}_]--[{UNSPACED}]]"

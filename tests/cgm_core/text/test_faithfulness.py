@@ -1,6 +1,8 @@
 import pytest
 
-from cgm_core.text.faithfulness import is_acceptable
+from cgm_core.text.checks.possessives import turn_possessives
+from cgm_core.text.edits import apply_edits, find_edits
+from cgm_core.text.faithfulness import find_fault, is_acceptable
 from schemas import Example
 from schemas.checkpoint import Faithfulness
 
@@ -173,3 +175,102 @@ def test_another_language_is_left_unharmed(history, text, rewrite):
     example = Example(tuple(history), text)
     assert is_acceptable(example, rewrite, Faithfulness())
     assert not is_acceptable(example, rewrite, ENGLISH)
+
+
+def answering(said, text):
+    """The other speaker has just said `said`."""
+    return Example(("Hello, I need some help.", said), text, own=(True, False))
+
+
+TRAINS = "1. Harbour Line 2. Valley Express 3. Moonlighter"
+
+
+@pytest.mark.parametrize(
+    ("said", "text", "rewrite"),
+    [
+        ("Is the light red?", "no", "no, the light is not red"),
+        ("Did you restart the router?", "nope", "nope, I didn't restart the router"),
+        ("Do you need anything else?", "no thanks", "no thanks, I don't need anything else"),
+        ("Shall I book a table?", "Not right now", "Not book a table right now"),
+        ("The flight is not available.", "Sure?", "Sure the flight is not available?"),
+        ("So the printer won't start.", "Why?", "Why won't the printer start?"),
+        ("Here are uses of solar ovens.", "continue", "continue the uses of solar ovens"),
+        (TRAINS, "is the second one fast", "is the Valley Express fast"),
+        (TRAINS, "When does number 2 leave?", "When does the Valley Express leave?"),
+        (TRAINS, "2", "Valley Express"),
+        ("Try Go, Rust or Zig.", "compare these three", "compare Go, Rust and Zig"),
+        ("Use `pandas.read_csv`:", "Can it skip rows?", "Can pandas.read_csv skip rows?"),
+        ("Use `pandas.read_csv`:", "Can it skip rows?", "Can `pandas.read_csv` skip rows?"),
+        ("Look in /var/log/app.log first.", "it is empty", "app.log is empty"),
+        ("Try Curb Your Enthusiasm.", "is it long", "is Curb Your Enthusiasm long"),
+        (
+            "Stop the indexer.",
+            "I killed it, no indexer now",
+            "I killed the indexer, no indexer now",
+        ),
+        ("Did you buy the lamp?", "yes", "yes, I bought the lamp"),
+        ("What is your name?", "Chloe Zhang", "my name is Chloe Zhang"),
+        ("Ask your mom.", "I asked her", "I asked my mom"),
+        ("The router is down.", "say when its working", "say when the router is working"),
+        ("The router is down.", "what is its range", "what is the router's range"),
+        ("Which size are you looking for?", "medium", "medium is the size I am looking for"),
+        ("We have plan A, or plan B.", "the first one", "plan A"),
+    ],
+)
+def test_answers_revisions_and_list_positions_pass(said, text, rewrite):
+    assert find_fault(answering(said, text), rewrite, ENGLISH) is None
+
+
+OTHER_SPEAKER = "speaks as the other speaker"
+REFUND = "The refund for order KX-90417 from Nandos is ready."
+
+
+@pytest.mark.parametrize(
+    ("said", "text", "rewrite", "fault"),
+    [
+        (REFUND, "Move it to savings", "Move the refund from savings", "swaps a word: to"),
+        (REFUND, "Book it and a taxi", "Book Nandos or a taxi", "swaps a word: and"),
+        (REFUND, "Can I cancel it?", "Did you cancel order KX-90417?", "swaps a word: i"),
+        (REFUND, "Can I cancel it?", "Should I cancel the order?", "swaps a word: can"),
+        (REFUND, "When is it due?", "Where is the refund due?", "swaps a word: when"),
+        (REFUND, "Where is it?", "Where is the parcel?", "adds what was not said: parcel"),
+        (REFUND, "Send 2 of it", "Send the refund", "alters what must stay exact: 2"),
+        (REFUND, "Use number 2", "Use Nandos", "alters what must stay exact: 2"),
+        (REFUND, "send it when its working", "send the refund when it working", "cuts a word: its"),
+        (REFUND, "it's late", "the refund late", "cuts a word: it's"),
+        (REFUND, "I'm waiting", "I refund'm waiting", "cuts a word: I'm"),
+        (REFUND, "they're late", "the refunds're late", "cuts a word: 're"),
+        ("The service is down.", "fix it", "fix the servic", "cuts a word: servic"),
+        (REFUND, "Cancel that order", "Cancel Nandos order order", "repeats itself: order order"),
+        (REFUND, "Cancel my one", "Cancel my the order", "repeats itself: my the"),
+        (REFUND, "Send it", "Send the refund for the", "leaves a word dangling: the"),
+        (REFUND, "Where is it?", "Where is the refund of?", "leaves a word dangling: of"),
+        (REFUND, "Send it to me", "Send refund the to me", "leaves a word dangling: the"),
+        ("Ask your mom.", "I asked her", "I asked your mom", f"{OTHER_SPEAKER}: your mom"),
+        ("I told my boss.", "Get him", "Get my boss", f"{OTHER_SPEAKER}: my boss"),
+        ("Is the light red?", "yes", "yes, the light is not red", "adds a negation: not"),
+        ("Is the light red?", "no", "no, the light is red", "leaves out a negation: no"),
+        ("Is the light red?", "no, fix it", "no, do not fix the light", "adds a negation: not"),
+        ("Do not pay the fee.", "I pay it", "I do not pay the fee", "adds a negation: not"),
+        (
+            "The fan is not working.",
+            "Why?",
+            "Why the fan is working?",
+            "leaves out a negation: not",
+        ),
+        (REFUND, "I don't want it", "I want the refund", "alters a negation: don't"),
+    ],
+)
+def test_a_fault_names_its_cause_and_its_word(said, text, rewrite, fault):
+    assert str(find_fault(answering(said, text), rewrite, ENGLISH)) == fault
+
+
+@pytest.mark.parametrize(
+    ("own", "turned"),
+    [((False,), "I asked my mom"), ((True,), "I asked your mom"), ((), "I asked your mom")],
+)
+def test_only_the_other_speakers_possessive_is_turned(own, turned):
+    example = Example(("Ask your mom.",), "I asked her", own)
+    edits = turn_possessives(example, find_edits(example.text, "I asked your mom"))
+    assert apply_edits(example.text, edits) == turned
+    assert is_acceptable(example, turned, ENGLISH)
