@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from cgm_core.metrics import bleu, exact_match, restoration, restored, rouge
+from cgm_core.metrics import bleu, exact_match, on_target, restoration, restored, rouge
 from cgm_core.metrics.basics import Counts, Figure, Prediction
 
 __all__ = ["Counts", "Figure", "Prediction", "count", "figures"]
 
 # A family is a module with `count(prediction)` and `figures(counts)`.
-_FAMILIES = (exact_match, restored, restoration, bleu, rouge)
+_FAMILIES = (exact_match, on_target, restored, restoration, bleu, rouge)
 
 
 def count(prediction: Prediction) -> Counts:

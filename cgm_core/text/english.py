@@ -44,6 +44,12 @@ FUNCTION_WORDS = _words(
     who whom whose what which when where why how
     am is are was were be been being do does did have has had will would can could should"""
 )
+# What `fixed` and `on_target` pass over. Part of their definition: a change here moves the scores.
+UNSCORED_WORDS = _words(
+    """a an the this that these those about as at by for from in of on to with and but if or
+    i me my we our you your it its he his she her they them their yes no not d ll m re s t ve
+    am is are was were be been do does did have has had will would can could"""
+)
 # A rewrite may add these as freely as function words, but may not lose them as freely.
 LINKING_WORDS = _words(
     """if whether but because while until since within through over under like instead up out
