@@ -3,19 +3,25 @@
 from collections.abc import Iterator
 
 from cgm_core.metrics.basics import Counts, Figure, Prediction, share
+from cgm_core.text.edits import find_edits
 from schemas import Rewrite
 
 
 def count(turn: Rewrite, previous_domain: str | None) -> Counts:
-    """`previous_domain` is the label of the last thing said before `turn`."""
+    """`previous_domain` is the last domain that a turn spoken before `turn` was labelled with."""
     if turn.same_domain is None:
         return {}
     counts: Counts = {}
     if turn.domain and previous_domain:
-        is_right = turn.same_domain == (turn.domain == previous_domain)
+        # As in training, a turn that changes subject but points back still needs its history.
+        points_back = bool(turn.reference and find_edits(turn.text, turn.reference))
+        is_switch = turn.domain != previous_domain and not points_back
+        is_right = turn.same_domain != is_switch
         counts |= {"gate.domains": 1, "gate.domains.right": int(is_right)}
-        if turn.domain != previous_domain:
+        if is_switch:
             counts |= {"gate.switches": 1, "gate.switches.right": int(is_right)}
+        if is_switch and not turn.reference:
+            counts["gate.switches.unchecked"] = 1
     if turn.reference and turn.status in ("rewritten", "unchanged", "abstained"):
         let_through = turn.confidence is not None
         needed = Prediction(turn.text, turn.rewrite, turn.reference).needs_rewrite

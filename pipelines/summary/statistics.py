@@ -58,4 +58,4 @@ def _count_turns(dialogue: list[Rewrite]) -> Iterator[tuple[Rewrite, dict[str, C
             counts["unchanged"] = scores[turn.text]
         yield turn, counts
         if is_spoken(turn):
-            previous_domain = turn.domain
+            previous_domain = turn.domain or previous_domain

@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cgm_core.metrics import coverage
+from cgm_core.training.data.samples import samples_of
 from pipelines.summary import (
     SummarySettings,
     merge_statistics,
@@ -108,6 +109,22 @@ def test_the_gate_is_judged_by_domains_and_references():
     found = figures(rewrites)
     assert found["gate_domain_accuracy"] == found["gate_need_accuracy"] == (75, 4)
     assert found["gate_switch_recall"] == found["gate_need_recall"] == (50, 2)
+
+
+@pytest.mark.parametrize("domain_of_reply", ["trains", None])
+def test_the_gate_is_judged_by_what_it_is_trained_on(domain_of_reply):
+    rewrites = dialogue(
+        "d",
+        turn("A train to Rome.", domain="trains"),
+        reply("Booked.", domain=domain_of_reply),
+        turn("A hotel there.", reference="A hotel in Rome.", domain="hotels"),
+        reply("Booked."),
+        turn("Play jazz.", reference="Play jazz", domain="music"),
+    )
+    taught = {sample.text: sample.same_domain for sample in samples_of([rewrites], 2)}
+    assert taught == {"A hotel there.": True, "Play jazz.": False}
+    found = figures([replace(said, same_domain=taught.get(said.text)) for said in rewrites])
+    assert (found["gate_domain_accuracy"], found["gate_switch_recall"]) == ((100, 2), (100, 1))
 
 
 def test_a_lower_threshold_brings_back_low_confidence_but_not_unfaithful_rewrites():
