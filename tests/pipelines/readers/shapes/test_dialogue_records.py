@@ -106,6 +106,8 @@ def test_a_log_with_a_corpus_s_keys_is_still_a_log(read):
     ],
 )
 def test_published_files_read_whole(shared_data, name, dialogues, references):
+    if not (shared_data / name).exists():
+        pytest.skip(f"CGM_DATA has no {name}")
     found, rejected = read_dialogues([str(shared_data / name)])
     labelled = sum(turn.reference is not None for dialogue in found for turn in dialogue)
     assert (len(found), labelled, rejected) == (dialogues, references, [])
