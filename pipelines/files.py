@@ -6,6 +6,7 @@ A file that can be seen is whole.
 import bz2
 import glob
 import gzip
+import io
 import json
 import lzma
 import os
@@ -15,7 +16,7 @@ import tempfile
 import uuid
 import zlib
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
@@ -31,7 +32,9 @@ _DECOMPRESSORS: dict[str, Callable[[IO[bytes]], Any]] = {
     ".gz": gzip.open,
     ".bz2": bz2.open,
     ".xz": lzma.open,
+    ".zst": lambda stored: io.BufferedReader(pa.CompressedInputStream(stored, "zstd")),
 }
+_BLOCK_BYTES = 16 * 2**20
 
 
 def is_remote(path: str) -> bool:
@@ -114,11 +117,16 @@ def delete(paths: Sequence[str]) -> None:
 
 
 @contextmanager
-def open_bytes(path: str) -> Iterator[IO[bytes]]:
-    """The file's content, decompressed. A fault in the file as a whole is an `InputError`."""
+def open_bytes(path: str, block_bytes: int = _BLOCK_BYTES) -> Iterator[IO[bytes]]:
+    """The file's content, decompressed. A fault in the file as a whole is an `InputError`.
+
+    A remote file is fetched `block_bytes` at a time.
+    """
     decompress = _DECOMPRESSORS.get(PurePosixPath(path).suffix.lower())
     try:
-        with _stores().open(path, **_AS_IS) if is_remote(path) else Path(path).open("rb") as stored:
+        with (
+            _open_remote(path, block_bytes) if is_remote(path) else Path(path).open("rb") as stored
+        ):
             yield decompress(stored) if decompress else stored
     except (EOFError, gzip.BadGzipFile, zlib.error, lzma.LZMAError) as error:
         raise InputError(f"{path} is truncated or damaged: {error}") from None
@@ -126,23 +134,44 @@ def open_bytes(path: str) -> Iterator[IO[bytes]]:
         raise InputError(f"cannot read {path}: {error.strerror or error}") from None
 
 
+def _open_remote(path: str, block_bytes: int) -> IO[bytes]:
+    """`FileSystems.open` takes no block size, and its GCS reader finds lines a byte at a time."""
+    stored = _stores().open(path, **_AS_IS)
+    if isinstance(stored, io.BufferedReader):
+        stored = stored.detach()
+    elif hasattr(stored, "_chunk_size"):
+        stored._chunk_size = block_bytes
+    return io.BufferedReader(stored, block_bytes)
+
+
 def read_bytes(path: str) -> bytes:
     with _explained("read", path), _stores().open(path, **_AS_IS) as file:
         return bytes(file.read())
 
 
-def write_bytes(path: str, data: bytes) -> None:
+@contextmanager
+def create(path: str) -> Iterator[IO[bytes]]:
     """Two writers of one path, such as a bundle and its retry, cannot spoil each other's file."""
     folder, slash, name = path.rpartition("/")
     unfinished = f"{folder}{slash}_{name}.{uuid.uuid4().hex}"
     with _explained("write", path):
-        with _stores().create(unfinished, **_AS_IS) as file:
-            file.write(data)
-            if not is_remote(path):
-                # Or a power cut could keep the new name and lose the contents.
-                file.flush()
-                os.fsync(file.fileno())
+        try:
+            with _stores().create(unfinished, **_AS_IS) as file:
+                yield file
+                if not is_remote(path):
+                    # Or a power cut could keep the new name and lose the contents.
+                    file.flush()
+                    os.fsync(file.fileno())
+        except BaseException:
+            with suppress(InputError):
+                delete([unfinished])
+            raise
         _stores().rename([unfinished], [path])
+
+
+def write_bytes(path: str, data: bytes) -> None:
+    with create(path) as file:
+        file.write(data)
 
 
 def read_json(path: str) -> Any:

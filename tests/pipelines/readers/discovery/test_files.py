@@ -49,11 +49,19 @@ def test_each_pattern_must_match(tmp_path, pattern, cause):
         names(tmp_path / pattern)
 
 
-@pytest.mark.parametrize(("suffix", "module"), [("gz", gzip), ("bz2", bz2), ("xz", lzma)])
-def test_a_compressed_file_is_read_whole_or_not_at_all(read, suffix, module):
-    packed = module.compress(ROW * 3000)
+COMPRESSORS = {
+    "gz": gzip.compress,
+    "bz2": bz2.compress,
+    "xz": lzma.compress,
+    "zst": lambda data: pa.compress(data, "zstd", asbytes=True),
+}
+
+
+@pytest.mark.parametrize("suffix", COMPRESSORS)
+def test_a_compressed_file_is_read_whole_or_not_at_all(read, suffix):
+    packed = COMPRESSORS[suffix](ROW * 1500) * 2
     assert len(read(f"log.jsonl.{suffix}", packed)[0]) == 3000
-    with pytest.raises(InputError, match="truncated"):
+    with pytest.raises(InputError, match="[Tt]runcated"):
         read(f"log.jsonl.{suffix}", packed[:-4])
 
 
