@@ -38,6 +38,8 @@ _OUTCOME = [
     pa.field("reason", pa.string()),
     pa.field("candidate", pa.string()),
     pa.field("confidence", pa.float64()),
+    pa.field("need", pa.float64()),
+    pa.field("rewritten_by", pa.string()),
     pa.field("same_domain", pa.bool_()),
     _required("history", pa.list_(pa.string())),
     _required("edits", pa.list_(_EDIT)),
@@ -77,6 +79,8 @@ def rewrites_to_table(rewrites: Sequence[Rewrite]) -> pa.Table:
 
 
 def table_to_rewrites(table: pa.Table) -> list[Rewrite]:
+    for name in {"need", "rewritten_by"}.difference(table.column_names):  # format 1 lacks them
+        table = table.append_column(name, pa.nulls(len(table)))
     columns = _lists(table, REWRITE_SCHEMA)
     columns["history"] = list(map(tuple, columns["history"]))
     columns["edits"] = [tuple(Edit(**edit) for edit in edits) for edits in columns["edits"]]

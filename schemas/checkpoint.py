@@ -4,8 +4,11 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from schemas.settings import Settings
-from schemas.versions import CHECKPOINT_FORMAT
+from schemas.errors import InputError
+from schemas.settings import Policy, Settings
+
+# Format 1 lacks some fields, whose defaults are how it behaved.
+CHECKPOINT_FORMAT = 2
 
 HeadName = Literal["none", "mask", "mask-context", "uniform", "pointer"]
 PromptStyle = Literal["delimited", "plain", "sep-twice", "hard-a", "hard-b"]
@@ -49,6 +52,9 @@ class GeneratorShape(Settings):
     )
     lora_rank: int = Field(16, ge=0, description="0 trains every weight")
     transformer: TransformerShape | None = None
+    focus: bool = Field(
+        False, description="set handles, links and signatures aside; keep lists and the opening"
+    )
 
 
 class GeneratorConfig(GeneratorShape):
@@ -69,6 +75,7 @@ class GeneratorConfig(GeneratorShape):
 class GateConfig(Settings):
     backbone: Backbone
     lora_rank: int = Field(32, ge=0)
+    max_tokens: int = Field(256, ge=16, description="of history and text; the oldest go first")
 
 
 class Faithfulness(Settings):
@@ -83,9 +90,12 @@ class Calibration(Settings):
 
     with_gate: dict[str, float] = {}
     without_gate: dict[str, float] = {}
+    need: dict[str, float] = {}
     min_confidence: float = 0.0
     min_same_domain: float = 0.5
-    min_need: float = 0.0
+    min_need: float = Field(0.0, description="the gate's own output, for the generator to run")
+    insist_below: float = Field(0.0, description="an edit is sought where none is less likely")
+    min_need_to_edit: float = Field(0.0, description="the calibrated need, for an edit to count")
 
 
 class CheckpointConfig(Settings):
@@ -94,3 +104,22 @@ class CheckpointConfig(Settings):
     gate: GateConfig | None = None
     faithfulness: Faithfulness = Faithfulness()
     calibration: Calibration = Calibration()
+    minimal: Calibration | None = Field(
+        None, description="of the minimal policy, where the models were taught both"
+    )
+
+    @property
+    def policies(self) -> tuple[Policy, ...]:
+        return ("full", "minimal") if self.minimal else ("full",)
+
+    def calibration_of(self, policy: Policy) -> Calibration:
+        if policy not in self.policies:
+            raise InputError(f"this checkpoint was not taught the {policy} policy")
+        return self.minimal if self.minimal and policy == "minimal" else self.calibration
+
+    def with_calibration(self, policy: Policy, calibration: Calibration) -> Self:
+        return self.model_copy(update={"calibration" if policy == "full" else policy: calibration})
+
+    def told(self, policy: Policy) -> Policy | None:
+        """What the models are told: nothing, where they know one policy alone."""
+        return policy if self.minimal else None

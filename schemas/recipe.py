@@ -1,11 +1,11 @@
 """How a checkpoint is trained: the contents of a recipe's TOML file."""
 
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
 from schemas.checkpoint import Faithfulness, GeneratorShape
-from schemas.settings import Settings
+from schemas.settings import Policy, Settings
 
 SCRATCH = "scratch"
 
@@ -19,12 +19,15 @@ class Source(Settings):
     generator_passes: float = Field(1.0, ge=0)
     gate_passes: float = Field(1.0, ge=0)
     dev_share: Share = 0.0
+    policy: Policy = Field("full", description="which one the references follow")
+    complete_share: Share = Field(1.0, description="of its complete turns, for the generator")
     self_made: bool = Field(False, description="the logs have no references: make examples")
 
 
 class Augmentation(Settings):
     """The chance of each change to an example."""
 
+    as_full_policy: Share = 0.0
     reference_as_text: Share = 0.0
     switched_history: Share = 0.0
     earlier_topic: Share = 0.0
@@ -41,12 +44,17 @@ class Schedule(Settings):
     epochs: float = Field(2.0, gt=0)
     max_steps: int | None = Field(None, ge=1)
     checks: int = Field(6, ge=1, description="how often the dev loss is measured")
+    precision: Literal["auto", "fp32", "bf16", "int8"] = Field(
+        "auto", description="of the frozen weights' products; auto is the device's fastest"
+    )
+    frozen_layers: int = Field(0, ge=0, description="how many of the lowest get no gradient")
     patience: int = Field(3, ge=1, description="stop after this many checks without a gain")
 
 
 class GeneratorRecipe(GeneratorShape, Schedule):
     backbone: str | None = Field(None, description="by default one that suits the shape")
     augmentation: Augmentation = Augmentation()
+    copied_weight: Share = Field(1.0, description="in the loss, of a token that the text has too")
 
     @model_validator(mode="after")
     def _is_one_kind(self) -> Self:
@@ -61,13 +69,18 @@ class GateRecipe(Schedule):
     enabled: bool = True
     backbone: str = "sentence-transformers/all-MiniLM-L6-v2"
     lora_rank: int = Field(32, ge=0)
+    max_tokens: int = Field(256, ge=16)
     batch_size: int = Field(16, ge=1)
     augmentation: Augmentation = Augmentation(reference_as_text=0.1, switched_history=0.15)
 
 
 class Thresholds(Settings):
-    """Where given, these take the place of the calibrated ones."""
+    """What calibration aims for. A threshold that is given takes the place of the chosen one."""
 
+    left_alone: Share | None = Field(None, description="the least share of dev's complete turns")
+    on_target: Share | None = Field(None, description="the least share of dev's rewrites")
+    dialogues: int = Field(200, ge=1, description="of dev, to calibrate on")
+    insist_below: Share | None = None
     min_confidence: Share | None = None
     min_same_domain: Share | None = None
     min_need: Share | None = None
@@ -76,9 +89,11 @@ class Thresholds(Settings):
 class Recipe(Settings):
     sources: tuple[Source, ...] = ()
     dev: tuple[str, ...] = ()
+    minimal_dev: tuple[str, ...] = Field((), description="dev logs under the minimal policy")
     start_from: str | None = Field(None, description="a checkpoint to go on from, or 'default'")
     seed: int = 0
     generator: GeneratorRecipe = GeneratorRecipe()
     gate: GateRecipe = GateRecipe()
     faithfulness: Faithfulness = Faithfulness()
     thresholds: Thresholds = Thresholds()
+    minimal_thresholds: Thresholds = Thresholds()

@@ -55,6 +55,8 @@ class Rewrite(Turn):
     reason: str | None = None
     candidate: str | None = None
     confidence: float | None = None
+    need: float | None = None
+    rewritten_by: str | None = None
     same_domain: bool | None = None
     history: tuple[str, ...] = ()
     edits: tuple[Edit, ...] = ()

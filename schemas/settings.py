@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 HistoryMode = Literal["resolved", "gold", "raw"]
+Policy = Literal["full", "minimal"]
 Device = Annotated[str, Field(pattern=r"^(auto|cpu|cuda(:\d+)?)$")]
 
 
@@ -22,6 +23,11 @@ class RewriteSettings(Settings):
     )
     window: int | None = Field(
         None, ge=1, description="utterances of history; by default the checkpoint's"
+    )
+    policy: Policy = Field(
+        "full",
+        description="full also completes answers, reports and revisions; minimal only resolves "
+        "pronouns and gaps in requests",
     )
     gate: bool = Field(True, description="skip complete turns and drop another domain's history")
     min_confidence: float | None = Field(

@@ -8,9 +8,8 @@ from pydantic import ValidationError
 from safetensors import SafetensorError, safe_open
 
 from cgm_core.checkpoint.backbones import fetch
-from schemas.checkpoint import CheckpointConfig
+from schemas.checkpoint import CHECKPOINT_FORMAT, CheckpointConfig
 from schemas.errors import CheckpointError
-from schemas.versions import CHECKPOINT_FORMAT
 
 DEFAULT_CHECKPOINT = Path(__file__).parent.parent / "pretrained"
 CONFIG_FILE = "config.json"
@@ -41,10 +40,10 @@ def read_config(folder: Path) -> CheckpointConfig:
         fields = json.loads(path.read_bytes())
         if not isinstance(fields, dict) or "format_version" not in fields:
             raise CheckpointError(f"{folder} is not a CGM checkpoint: {path} has no format_version")
-        if fields["format_version"] != CHECKPOINT_FORMAT:
+        if fields["format_version"] not in range(1, CHECKPOINT_FORMAT + 1):
             raise CheckpointError(
                 f"{folder} has checkpoint format {fields['format_version']}, "
-                f"and this version reads format {CHECKPOINT_FORMAT}: upgrade the package"
+                f"and this version reads up to {CHECKPOINT_FORMAT}: upgrade the package"
             )
         config = CheckpointConfig.model_validate(fields)
         for model in models_of(config):

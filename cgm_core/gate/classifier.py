@@ -1,7 +1,7 @@
 """The gate: a small encoder that says whether the history applies and whether a rewrite is due."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -12,8 +12,7 @@ from cgm_core.checkpoint.backbones import load_backbone
 from cgm_core.kernels.int8 import quantise
 from schemas import Example
 from schemas.checkpoint import GateConfig
-
-MAX_TOKENS = 256
+from schemas.settings import Policy
 
 
 class Verdict(NamedTuple):
@@ -23,15 +22,21 @@ class Verdict(NamedTuple):
     need: float
 
 
+GateLesson = tuple[Example, Policy, Verdict]
+
+
 class Gate(nn.Module):
-    def __init__(self, encoder: Any, tokenizer: Any, lora_rank: int) -> None:
+    def __init__(self, config: GateConfig, policies: Sequence[Policy] = ("full",)) -> None:
         super().__init__()
+        encoder, tokenizer = load_backbone(config.backbone, AutoModel)
         encoder.pooler = None
-        add_adapter(encoder, lora_rank)
+        add_adapter(encoder, config.lora_rank)
+        self._policies = list(policies)
+        self._max_tokens = min(config.max_tokens, encoder.config.max_position_embeddings - 2)
         self.encoder = encoder
         self.tokenizer = tokenizer
         self.tokenizer.truncation_side = "left"  # the oldest history goes first
-        self.classifier = nn.Linear(2 * encoder.config.hidden_size, len(Verdict._fields))
+        self.classifier = nn.Linear(2 * encoder.config.hidden_size, 1 + len(policies))
 
     def prepare(self, where: torch.device, precision: str) -> None:
         merge_adapter(self)
@@ -39,14 +44,14 @@ class Gate(nn.Module):
         if precision == "int8":
             quantise(self.encoder)
 
-    def forward(self, examples: Sequence[Example]) -> Tensor:
+    def forward(self, examples: Sequence[Example], policies: Sequence[Policy]) -> Tensor:
         """Logits [B, 2], from the first token's state and the mean of the text's states."""
         encoded = self.tokenizer(
             [" | ".join(example.history) for example in examples],
             [example.text for example in examples],
             padding=True,
             truncation=True,
-            max_length=min(MAX_TOKENS, self.encoder.config.max_position_embeddings - 2),
+            max_length=self._max_tokens,
             split_special_tokens=True,
             return_tensors="pt",
         )
@@ -55,28 +60,26 @@ class Gate(nn.Module):
         in_text = torch.tensor([[side == 1 for side in row] for row in sides], device=device)
         hidden = self.encoder(**encoded.to(device)).last_hidden_state.float()  # [B, L, H]
         text = (hidden * in_text[..., None]).sum(1) / in_text.sum(1, keepdim=True).clamp(min=1)
-        return self.classifier(torch.cat([hidden[:, 0], text], -1))
+        logits = self.classifier(torch.cat([hidden[:, 0], text], -1))  # a need for each policy
+        outputs = [[0, 1 + self._policies.index(policy)] for policy in policies]
+        return logits.gather(1, torch.tensor(outputs, device=device))
 
-    def loss(self, batch: Sequence[tuple[Example, Verdict]]) -> Tensor:
-        examples, labels = zip(*batch, strict=True)
-        logits = self(examples)
+    def loss(self, batch: Sequence[GateLesson]) -> Tensor:
+        examples, policies, labels = zip(*batch, strict=True)
+        logits = self(examples, policies)
         return nn.functional.binary_cross_entropy_with_logits(logits, logits.new_tensor(labels))
 
     @torch.inference_mode()
-    def judge(self, examples: Sequence[Example]) -> list[Verdict]:
+    def judge(self, examples: Sequence[Example], policy: Policy = "full") -> list[Verdict]:
         """One verdict an example. Batches are of like lengths, to save work on padding."""
         size = 256 if self.classifier.weight.is_cuda else 8
         order = sorted(range(len(examples)), key=lambda index: length(examples[index]))
         verdicts = {}
         for start in range(0, len(order), size):
             batch = order[start : start + size]
-            rows = self([examples[index] for index in batch]).sigmoid().tolist()
+            rows = self([examples[i] for i in batch], [policy] * len(batch)).sigmoid().tolist()
             verdicts.update({index: Verdict(*row) for index, row in zip(batch, rows, strict=True)})
         return [verdicts[index] for index in range(len(examples))]
-
-
-def build_gate(config: GateConfig) -> Gate:
-    return Gate(*load_backbone(config.backbone, AutoModel), config.lora_rank).eval()
 
 
 def length(example: Example) -> int:

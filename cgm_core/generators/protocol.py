@@ -6,10 +6,14 @@ from typing import Any, NamedTuple, Protocol
 from torch import Tensor, device
 
 from schemas import Example
+from schemas.settings import Policy
 
 
 class Request(NamedTuple):
     example: Example
+    policy: Policy | None = None
+    # Where the text as it stands is less likely than this, give the best rewrite that differs.
+    insist_below: float = 0.0
 
 
 class Candidate(NamedTuple):
@@ -18,6 +22,7 @@ class Candidate(NamedTuple):
     text: str
     probabilities: tuple[float, ...]  # of each choice that made it
     ended: bool = True  # False where the generator ran out of room
+    unchanged: float | None = None  # the generator's chance that the text needs no edit
 
 
 Answers = list[tuple[Request, Candidate | Exception]]
@@ -55,7 +60,7 @@ class Generator(Protocol):
 class Learner(Generator, Protocol):
     """A generator that `cgm train` can train. It is a torch module too."""
 
-    def lesson(self, request: Request, reference: str) -> Any:
+    def lesson(self, request: Request, reference: str, copied_weight: float = 1.0) -> Any:
         """What `loss` needs to teach `reference`, with its cost as `len`; None if it cannot."""
 
     def loss(self, batch: Sequence[Any]) -> Tensor: ...

@@ -20,6 +20,10 @@ ZERO = 128
 LARGEST_WEIGHT = 63
 
 
+def has_int8() -> bool:
+    return "onednn" in torch.backends.quantized.supported_engines
+
+
 @cache
 def _hadamard(size: int) -> Tensor:
     pair = torch.tensor([[1.0, 1.0], [1.0, -1.0]]) / math.sqrt(2)
@@ -39,7 +43,7 @@ def _scales(rows: Tensor, largest: int) -> Tensor:
 class Int8Linear(nn.Module):
     def __init__(self, weight: Tensor, bias: Tensor | None = None) -> None:
         super().__init__()
-        if "onednn" not in torch.backends.quantized.supported_engines:
+        if not has_int8():
             raise InputError("precision int8 needs a build of torch with oneDNN, which this lacks")
         weight = _rotate(weight)  # [out, in]
         scales = _scales(weight, LARGEST_WEIGHT)

@@ -1,9 +1,12 @@
-"""The chance that the generator's output is exactly right: a logistic model of a few signs."""
+"""A row's two chances, `need` and `confidence`: logistic models of a few signs."""
 
 import math
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from schemas.checkpoint import Calibration
+
+Features = dict[str, float]
 
 _EDGE = 1e-4
 
@@ -12,26 +15,55 @@ class Evidence(NamedTuple):
     probabilities: tuple[float, ...]  # of each output token
     changed: bool
     need: float | None  # the gate's, where it ran
+    unchanged: float | None = None  # the generator's chance of the text as it stands
+    added_words: int = 0  # content words
 
-    def features(self) -> dict[str, float]:
+    def features(self) -> Features:
         """A change and a turn left alone are right at different rates, so each has its weights."""
+        sequence = math.prod(self.probabilities)
         signs = {
             "bias": 1.0,
-            "sequence": _logit(math.prod(self.probabilities)),
+            "sequence": _logit(sequence),
             "weakest_token": _logit(min(self.probabilities)),
         }
         if self.need is not None:
             signs["need"] = _logit(self.need)
-        kind = "changed" if self.changed else "unchanged"
-        return {f"{kind}.{name}": value for name, value in signs.items()}
+        if self.changed:
+            signs["added_words"] = math.log1p(self.added_words)
+        if self.changed and self.unchanged is not None:
+            signs["any_edit"] = _logit(1 - self.unchanged)
+            signs["among_edits"] = _logit(sequence / max(1 - self.unchanged, _EDGE))
+        return _prefixed("changed" if self.changed else "unchanged", signs)
+
+
+def need_features(gate: float | None, unchanged: float | None) -> Features:
+    """Each set of models that may have run has its weights."""
+    chances = {"gate": gate, "generator": None if unchanged is None else 1 - unchanged}
+    signs = {name: _logit(chance) for name, chance in chances.items() if chance is not None}
+    return _prefixed("+".join(signs), {"bias": 1.0, **signs})
+
+
+def need(gate: float | None, unchanged: float | None, calibration: Calibration) -> float | None:
+    """The chance that a turn does not stand alone."""
+    features = need_features(gate, unchanged)
+    return (
+        _chance(features, calibration.need) if features.keys() <= calibration.need.keys() else gate
+    )
 
 
 def confidence(evidence: Evidence, calibration: Calibration) -> float:
+    """The chance that a rewrite is on target, or that a turn was rightly left alone."""
     weights = calibration.without_gate if evidence.need is None else calibration.with_gate
-    if not weights:
-        return math.prod(evidence.probabilities)
-    score = sum(weights[name] * value for name, value in evidence.features().items())
+    return _chance(evidence.features(), weights) if weights else math.prod(evidence.probabilities)
+
+
+def _chance(features: Features, weights: Mapping[str, float]) -> float:
+    score = sum(weights.get(name, 0.0) * value for name, value in features.items())
     return (1 + math.tanh(score / 2)) / 2
+
+
+def _prefixed(case: str, signs: Features) -> Features:
+    return {f"{case}.{name}": value for name, value in signs.items()}
 
 
 def _logit(probability: float) -> float:

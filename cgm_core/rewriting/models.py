@@ -8,7 +8,7 @@ from safetensors.torch import load_file, save
 
 from cgm_core.checkpoint.contents import models_of, read_config, weights_file
 from cgm_core.checkpoint.weights import bundled, set_trained_weights, trained_weights, unbundled
-from cgm_core.gate.classifier import Gate, build_gate
+from cgm_core.gate.classifier import Gate
 from cgm_core.generators.kinds import build_generator
 from cgm_core.generators.protocol import Learner
 from cgm_core.kernels.precision import choose_precision
@@ -22,15 +22,18 @@ class Checkpoint:
     gate: Gate | None = None
 
     @classmethod
+    def build(cls, config: CheckpointConfig) -> "Checkpoint":
+        """With untrained adapters and heads."""
+        generator = build_generator(config.generator)
+        gate = Gate(config.gate, config.policies).eval() if config.gate else None
+        return cls(config, generator, gate)
+
+    @classmethod
     def load(cls, folder: Path, *, with_gate: bool = True) -> "Checkpoint":
         config = read_config(folder)
         generator = unbundled(config.generator, folder)
         gate = unbundled(config.gate, folder) if config.gate and with_gate else None
-        checkpoint = cls(
-            config.model_copy(update={"generator": generator, "gate": gate}),
-            build_generator(generator),
-            build_gate(gate) if gate else None,
-        )
+        checkpoint = cls.build(config.model_copy(update={"generator": generator, "gate": gate}))
         for model in models_of(checkpoint.config):
             path = weights_file(folder, model)
             set_trained_weights(getattr(checkpoint, model), load_file(path), path)

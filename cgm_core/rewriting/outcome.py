@@ -15,7 +15,9 @@ class Outcome:
     reason: str | None = None
     history: tuple[str, ...] = ()
     same_domain: bool | None = None
+    need: float | None = None
     confidence: float | None = None
+    rewritten_by: str | None = None
     edits: tuple[Edit, ...] = ()  # applied if the status is `rewritten`, else withheld
 
     @classmethod
@@ -33,6 +35,8 @@ class Outcome:
             reason=self.reason,
             candidate=edited if self.status == "abstained" else None,
             confidence=self.confidence,
+            need=self.need,
+            rewritten_by=self.rewritten_by,
             same_domain=self.same_domain,
             history=self.history,
             edits=kept,

@@ -24,7 +24,7 @@ class Rewriter:
         self,
         checkpoint: Checkpoint,
         settings: RewriteSettings,
-        observe: Observer = lambda rewrite, evidence: None,
+        observe: Observer = lambda turn, rewrite, evidence: None,
     ) -> None:
         self._checkpoint, self._settings = checkpoint, settings
         self._steps = Steps(checkpoint, settings, observe)
@@ -34,8 +34,8 @@ class Rewriter:
     def load(cls, model: str | Path | None = None, **settings: Any) -> "Rewriter":
         """Load a checkpoint by path or hub id; by default the shipped English one.
 
-        The settings are `history`, `window`, `gate`, `min_confidence`, `beams`, `precision`,
-        `device` and `rewrite_roles`, with the meanings of the flags of those names.
+        The settings are `policy`, `history`, `window`, `gate`, `min_confidence`, `beams`,
+        `precision`, `device` and `rewrite_roles`, with the meanings of the flags of those names.
         """
         chosen = RewriteSettings(**settings)
         device = choose_device(chosen.device)
@@ -76,7 +76,9 @@ class Rewriter:
     ) -> Cursor:
         shape = self._checkpoint.config.generator
         history = History(
-            self._settings.window or shape.window, self._settings.history or shape.history
+            self._settings.window or shape.window,
+            self._settings.history or shape.history,
+            shape.focus,
         )
         return Cursor(turns, history, on_turn or (lambda count: None))
 

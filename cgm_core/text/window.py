@@ -10,6 +10,7 @@ from cgm_core.text.words import SENTENCE_END, UNSPACED, plain_words
 from schemas import Example
 
 SHORTEST_USEFUL_TOKENS = 6
+WEIGHT_OF_AN_END = 3
 _PIECE = regex.compile(rf"[{UNSPACED}]|[^\s{UNSPACED}]+")
 
 CountTokens = Callable[[str], int]
@@ -33,6 +34,26 @@ def fit_history(example: Example, budget: int, count: CountTokens) -> Example:
             kept.append(utterance)
             budget -= count(utterance)
     return Example(tuple(reversed(kept)), example.text)
+
+
+def share_history(example: Example, budget: int, count: CountTokens) -> Example:
+    """As `fit_history`, for a history that begins with the dialogue's opening request.
+
+    That and the last exchange name most referents, so they have the larger shares. What a short
+    utterance leaves of its share goes to the rest.
+    """
+    sizes = [count(utterance) for utterance in example.history]
+    weights = {i: 1 if 0 < i < len(sizes) - 2 else WEIGHT_OF_AN_END for i in range(len(sizes))}
+    kept = {}
+    for index in sorted(weights, key=lambda index: sizes[index] / weights[index]):
+        allowance = budget * weights[index] // sum(weights.values())
+        del weights[index]
+        if sizes[index] <= allowance:
+            kept[index] = example.history[index]
+        elif allowance >= 2 * SHORTEST_USEFUL_TOKENS:
+            kept[index] = _shorten(example.history[index], example.text, allowance, count)
+        budget -= count(kept[index]) if kept.get(index) else 0
+    return Example(tuple(kept[index] for index in sorted(kept) if kept[index]), example.text)
 
 
 def _shorten(utterance: str, text: str, allowance: int, count: CountTokens) -> str:

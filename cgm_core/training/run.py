@@ -7,21 +7,20 @@ from typing import cast
 
 from torch import nn
 
-from cgm_core.checkpoint.adapters import merge_adapter
 from cgm_core.checkpoint.contents import fingerprint, write_config
 from cgm_core.kernels.precision import choose_device
 from cgm_core.rewriting.models import Checkpoint
 from cgm_core.training.calibration import FEWEST_TRIALS, calibrate, run_trials
 from cgm_core.training.data.corpus import Corpus
+from cgm_core.training.data.samples import Dialogue
 from cgm_core.training.loop import Progress
 from cgm_core.training.start import parent_of, starting_point
 from cgm_core.training.trainer import Report, Trainer
 from cgm_core.training.workspace import TrainingFolder
 from schemas.checkpoint import Calibration
 from schemas.errors import InputError
-from schemas.recipe import Recipe
-
-DIALOGUES_TO_CALIBRATE_ON = 200
+from schemas.recipe import Recipe, Thresholds
+from schemas.settings import Policy
 
 
 def train(
@@ -31,7 +30,7 @@ def train(
     *,
     device: str = "auto",
     overwrite: bool = False,
-    report: Report = lambda part, progress: None,
+    report: Report = lambda step, progress: None,
     say: Callable[[str], None] = lambda message: None,
 ) -> None:
     """Train the generator and the gate, calibrate them, and save the checkpoint in `output`."""
@@ -52,7 +51,6 @@ def train(
     checkpoint = starting_point(recipe, corpus)
     folder.begin()
     trainer = Trainer(checkpoint, recipe, corpus, folder.states)
-    say("the generator can learn from {} of the {} labelled turns".format(*trainer.usable()))
     cast(nn.Module, checkpoint.generator).to(where)
     trainer.train_generator(report)
     if checkpoint.gate:
@@ -61,27 +59,38 @@ def train(
 
     folder.replace_checkpoint()
     config = checkpoint.save_weights(output)
-    if calibration := _calibrated(checkpoint, corpus, report):
-        config = config.model_copy(update={"calibration": calibration})
-    else:
-        say(f"confidence was not calibrated: that takes {FEWEST_TRIALS} dev turns with history")
-    overrides = recipe.thresholds.model_dump(exclude_none=True)
-    calibration = config.calibration.model_copy(update=overrides)
-    write_config(output, config.model_copy(update={"calibration": calibration}))
+    checkpoint.prepare(where, "fp32")
+    for policy in config.policies:
+        goals = recipe.thresholds if policy == "full" else recipe.minimal_thresholds
+        calibration = _calibrated(checkpoint, policy, corpus.dev[policy], goals, report, say)
+        config = config.with_calibration(policy, calibration)
+    write_config(output, config)
     folder.finish()
 
 
-def _calibrated(checkpoint: Checkpoint, corpus: Corpus, report: Report) -> Calibration | None:
-    dev = Random(0).sample(corpus.dev, min(len(corpus.dev), DIALOGUES_TO_CALIBRATE_ON))
+def _calibrated(
+    checkpoint: Checkpoint,
+    policy: Policy,
+    dev: list[Dialogue],
+    goals: Thresholds,
+    report: Report,
+    say: Callable[[str], None],
+) -> Calibration:
+    given = goals.model_dump(include=set(Calibration.model_fields), exclude_none=True)
+    before = checkpoint.config.calibration_of(policy).model_copy(update=given)
+    dev = Random(0).sample(dev, min(len(dev), goals.dialogues))
     progress = Progress(steps=sum(map(len, dev)))
 
     def advance(turns: int) -> None:
         progress.step += turns
-        report("calibration", progress)
+        report(f"calibration ({policy})", progress)
 
-    merge_adapter(cast(nn.Module, checkpoint.generator))
-    trials = run_trials(checkpoint, dev, advance)
+    trials = run_trials(checkpoint, policy, before.insist_below, dev, advance)
     if len(trials) < FEWEST_TRIALS:
-        return None
-    kept = checkpoint.config.calibration.model_dump(include={"min_same_domain"})
-    return calibrate(trials).model_copy(update=kept)
+        say(
+            f"confidence was not calibrated for the {policy} policy: "
+            f"that takes {FEWEST_TRIALS} dev turns with history"
+        )
+        return before
+    kept = before.model_dump(include={"min_same_domain", "insist_below"})
+    return calibrate(trials, goals).model_copy(update=kept | given)

@@ -1,23 +1,31 @@
 """The checkpoint that training starts from: new models, or those of another checkpoint."""
 
 from pathlib import Path
+from typing import Any
 
 import torch
 
 from cgm_core.checkpoint.backbones import describe, load_tokenizer
 from cgm_core.checkpoint.contents import locate
-from cgm_core.gate.classifier import build_gate
-from cgm_core.generators.kinds import build_generator
+from cgm_core.checkpoint.weights import trained_weights
 from cgm_core.generators.tptr.pieces import Splitter
 from cgm_core.generators.tptr.symbols import choose_vocabulary
 from cgm_core.rewriting.models import Checkpoint
 from cgm_core.text.language import known_languages
 from cgm_core.training.data.corpus import Corpus
 from cgm_core.training.data.samples import samples_of
-from schemas.checkpoint import CheckpointConfig, GateConfig, GeneratorConfig, GeneratorShape
+from schemas.checkpoint import (
+    CHECKPOINT_FORMAT,
+    CheckpointConfig,
+    GateConfig,
+    GeneratorConfig,
+    GeneratorShape,
+)
 from schemas.errors import InputError
-from schemas.recipe import SCRATCH, GeneratorRecipe, Recipe
+from schemas.recipe import SCRATCH, GateRecipe, GeneratorRecipe, Recipe
 
+# To give one of these is to ask for a new gate.
+_GATE_SHAPE = {"backbone", "lora_rank"}
 USUAL_LANGUAGE_MODEL = "HuggingFaceTB/SmolLM2-135M"
 USUAL_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
@@ -31,21 +39,45 @@ def parent_of(recipe: Recipe) -> Path | None:
 def starting_point(recipe: Recipe, corpus: Corpus) -> Checkpoint:
     """New models, or those of `start_from`, which keep their shape and faithfulness rule."""
     torch.manual_seed(recipe.seed)
-    if parent := parent_of(recipe):
-        checkpoint = Checkpoint.load(parent, with_gate=recipe.gate.enabled)
-        if checkpoint.gate and recipe.gate.model_fields_set & {"backbone", "lora_rank"}:
-            raise InputError("--from keeps the checkpoint's own gate: its shape cannot be set")
-    else:
-        if (language := recipe.faithfulness.language) and language not in known_languages():
-            raise InputError(f"{language} is not a known language code, such as en, ko or zh")
-        generator = _new_generator(recipe.generator, corpus)
-        config = CheckpointConfig(generator=generator, faithfulness=recipe.faithfulness)
-        checkpoint = Checkpoint(config, build_generator(generator))
-    if recipe.gate.enabled and checkpoint.gate is None:
-        gate = GateConfig(backbone=describe(recipe.gate.backbone), lora_rank=recipe.gate.lora_rank)
-        checkpoint.config = checkpoint.config.model_copy(update={"gate": gate})
-        checkpoint.gate = build_gate(gate)
+    folder = parent_of(recipe)
+    parent = Checkpoint.load(folder, with_gate=recipe.gate.enabled) if folder else None
+    config = parent.config if parent else _new_config(recipe, corpus)
+    changes: dict[str, Any] = {"format_version": CHECKPOINT_FORMAT}
+    if recipe.generator.focus:
+        changes["generator"] = config.generator.model_copy(update={"focus": True})
+    if not config.minimal and any(source.policy == "minimal" for source in recipe.sources):
+        changes["minimal"] = config.calibration
+    gate = None if recipe.gate.model_fields_set & _GATE_SHAPE else config.gate
+    if recipe.gate.enabled:
+        changes["gate"] = (gate or _new_gate(recipe.gate)).model_copy(
+            update=recipe.gate.model_dump(include={"max_tokens"}, exclude_unset=True)
+        )
+
+    checkpoint = Checkpoint.build(config.model_copy(update=changes))
+    if parent:
+        _inherit(checkpoint.generator, parent.generator)
+        if gate:
+            _inherit(checkpoint.gate, parent.gate)
     return checkpoint
+
+
+def _inherit(model: Any, parent: Any) -> None:
+    """An output for a second policy starts as a copy of the first one's."""
+    inherited = trained_weights(parent)
+    for name, weight in trained_weights(model).items():
+        source = inherited[name]
+        weight.copy_(source if source.shape == weight.shape else torch.cat([source, source[-1:]]))
+
+
+def _new_gate(recipe: GateRecipe) -> GateConfig:
+    return GateConfig(backbone=describe(recipe.backbone), lora_rank=recipe.lora_rank)
+
+
+def _new_config(recipe: Recipe, corpus: Corpus) -> CheckpointConfig:
+    if (language := recipe.faithfulness.language) and language not in known_languages():
+        raise InputError(f"{language} is not a known language code, such as en, ko or zh")
+    generator = _new_generator(recipe.generator, corpus)
+    return CheckpointConfig(generator=generator, faithfulness=recipe.faithfulness)
 
 
 def _new_generator(recipe: GeneratorRecipe, corpus: Corpus) -> GeneratorConfig:

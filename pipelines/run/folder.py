@@ -152,11 +152,15 @@ def _is_unfinished(name: str) -> bool:
     return name.rpartition("/")[2].startswith("_")
 
 
+# What a run that is older than a setting did.
+_BEFORE_THE_SETTING = {"policy": "full"}
+
+
 def _differences(earlier: dict[str, Any], run: dict[str, Any]) -> Iterator[str]:
     if earlier.get("command") != run["command"]:
         yield f"another command ({earlier.get('command')})"
     for name, value in run["settings"].items():
-        if (was := earlier["settings"].get(name)) != value:
+        if (was := (_BEFORE_THE_SETTING | earlier["settings"]).get(name)) != value:
             yield f"other settings ({name} was {was}, and is now {value})"
     if run["model"] and earlier["model"]["fingerprint"] != run["model"]["fingerprint"]:
         yield f"another model ({earlier['model']['name']}, as it was then)"

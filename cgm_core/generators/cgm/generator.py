@@ -1,5 +1,6 @@
 """CGM as a generator: the network, with the fastest layers and decoder that suit its backbone."""
 
+from functools import partial
 from typing import Self
 
 from torch import device
@@ -7,10 +8,12 @@ from transformers import AutoModelForCausalLM
 
 from cgm_core.checkpoint.adapters import merge_adapter
 from cgm_core.checkpoint.backbones import load_backbone
+from cgm_core.generators.cgm.departure import insisting
 from cgm_core.generators.cgm.network import CGM
 from cgm_core.generators.cgm.packed import FAMILIES
 from cgm_core.generators.cgm.prompter import Prompter
 from cgm_core.generators.cgm.tuned import TunedDecoder
+from cgm_core.generators.search.batched import Search
 from cgm_core.generators.search.stepwise import Stepwise
 from cgm_core.generators.search.tokens import Decoder
 from cgm_core.kernels.fused import FusedLlama, can_fuse, plain_product
@@ -41,6 +44,9 @@ class CGMGenerator(CGM, Stepwise):
             lm_head = self.lm.get_output_embeddings()
             self.int8_head = Int8Linear(lm_head.weight, lm_head.bias)
             quantise(self.lm.base_model)
+
+    def search(self, beams: int) -> Search:
+        return partial(insisting, self, super().search(beams))
 
     def decoder(self, beams: int) -> Decoder:
         if beams == 1 and self.lm.config.model_type in FAMILIES:

@@ -82,22 +82,23 @@ class CGM(nn.Module):
         return mix(p_vocab, p_gen[wanted], attention[wanted], ids[wanted])
 
     def loss(self, batch: Sequence[Lesson]) -> Tensor:
-        """The negative log of equation (7), averaged over the targets' tokens."""
-        prompts, targets = [one.prompt for one in batch], [one.target for one in batch]
+        """The negative log of equation (7), a weighted mean over the targets' tokens."""
+        right = torch.tensor([[t] for one in batch for t in one.target], device=self.device)
+        weights = torch.tensor([w for one in batch for w in one.weights], device=self.device)
+        return -(self.along(batch).gather(1, right)[:, 0] + TINY).log() @ weights / weights.sum()
+
+    def along(self, batch: Sequence[Lesson]) -> Tensor:
+        """The probabilities [N, V] before each of the targets' N tokens."""
         # Padding is on the right, where causal attention never looks: no mask is needed.
         ids = padded([(*one.prompt.ids, *one.target[:-1]) for one in batch], self.device)
         hidden = self.read(ids, use_cache=False).last_hidden_state
-        segments = padded([prompt.segments for prompt in prompts], self.device)
+        segments = padded([one.prompt.segments for one in batch], self.device)
         width = segments.shape[1]
         memory = self.remember(hidden[:, :width], ids[:, :width], segments)
 
         spans = [range(len(one.prompt.ids) - 1, len(one) - 1) for one in batch]
         predicting = hidden.take_along_dim(padded(spans, self.device)[..., None], 1)  # [B, T, H]
-        wanted = presence(targets, self.device)
-        right = padded(targets, self.device)[wanted][:, None]
-        return (
-            -(self.probabilities(predicting, memory, wanted).gather(1, right) + TINY).log().mean()
-        )
+        return self.probabilities(predicting, memory, presence(spans, self.device))
 
     def prefill(self, prompts: Sequence[Prompt]) -> tuple[Tensor, State]:
         """Read the prompts; gives the first token's probabilities [B, V]."""

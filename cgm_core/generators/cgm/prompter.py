@@ -7,9 +7,10 @@ from functools import lru_cache
 from typing import Any
 
 from cgm_core.generators.search.tokens import MAX_TEXT_TOKENS, Prompt, Segment
-from cgm_core.text.window import fit_history
+from cgm_core.text.window import fit_history, share_history
 from schemas import Example
 from schemas.checkpoint import GeneratorShape, PromptStyle
+from schemas.settings import Policy
 
 
 class Marker(IntEnum):
@@ -45,6 +46,10 @@ LAYOUTS: dict[PromptStyle, Layout] = {
 }
 
 
+# The minimal policy has no word, so a model that knew it alone can go on to learn the other.
+POLICY_WORDS: dict[Policy | None, Frame] = {None: (), "minimal": (), "full": ("fully",)}
+
+
 class Prompter:
     """CGM's prompts, and its token ids back as text."""
 
@@ -76,14 +81,15 @@ class Prompter:
         return self.decode(list(self.encode(word))).casefold() == word.casefold()
 
     def fit(self, example: Example) -> Example:
-        return fit_history(example, self._shape.history_tokens, lambda text: len(self.encode(text)))
+        fit = share_history if self._shape.focus else fit_history
+        return fit(example, self._shape.history_tokens, lambda text: len(self.encode(text)))
 
     def fits(self, prompt: Prompt) -> bool:
         """Whether the text is short enough to be rewritten whole."""
         total = len(prompt.ids) + prompt.max_output
         return len(prompt.text_ids) <= MAX_TEXT_TOKENS and total <= self.longest
 
-    def build(self, example: Example) -> Prompt:
+    def build(self, example: Example, policy: Policy | None = None) -> Prompt:
         """`R1;R2;P`, or `@@;P` without history, and then the marker that starts the rewrite."""
         layout = self._layout
         # A model parks spare attention on the first position, so no word is put there.
@@ -95,7 +101,7 @@ class Prompter:
             self._frame(() if example.history else layout.no_history),
             self._frame(layout.before_text),
             (self.encode(example.text), Segment.TEXT),
-            self._frame((*layout.closing, Marker.START)),
+            self._frame((*layout.closing, *POLICY_WORDS[policy], Marker.START)),
         ]
         return Prompt(
             ids=tuple(i for ids, _ in parts for i in ids),

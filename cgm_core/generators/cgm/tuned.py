@@ -12,6 +12,7 @@ from itertools import accumulate
 import torch
 from torch import Tensor
 
+from cgm_core.generators.cgm.departure import opening
 from cgm_core.generators.cgm.drafts import draft
 from cgm_core.generators.cgm.heads import Memory
 from cgm_core.generators.cgm.network import CGM
@@ -45,6 +46,7 @@ class Row:
     ids: list[int] = field(default_factory=list)
     chances: list[float] = field(default_factory=list)
     draft: list[int] = field(default_factory=list)
+    unchanged: float | None = None
 
     @property
     def feed(self) -> Feed:
@@ -55,7 +57,7 @@ class Row:
 
     def accept(self, choices: Choices, end_id: int) -> bool:
         """Keep the choices up to the first that departs from the draft. True when done."""
-        for (token, chance), guess in zip(choices, [*self.draft, None], strict=True):
+        for (token, chance), guess in zip(choices, [*self.draft, None], strict=False):
             self.chances.append(chance)
             if token == end_id:
                 return True
@@ -97,7 +99,9 @@ class TunedDecoder:
             if isinstance(choices, Exception):
                 finished.append((row.prompt, choices))
             elif row.accept(choices, self._model.end_id):
-                finished.append((row.prompt, Decoded(tuple(row.ids), tuple(row.chances))))
+                finished.append(
+                    (row.prompt, Decoded(tuple(row.ids), tuple(row.chances), row.unchanged))
+                )
             else:
                 self._live.append(row)
                 continue
@@ -148,9 +152,16 @@ class TunedDecoder:
         ends = [*starts[1:], len(hidden)]
         spans = [range(end - len(r.draft) - 1, end) for r, end in zip(rows, ends, strict=True)]
         wanted = presence(spans, device)
-        chances, tokens = model.probabilities(hidden[padded(spans, device)], memory, wanted).max(-1)
-        choices = zip(tokens.tolist(), chances.tolist(), strict=True)
-        return [[next(choices) for _ in span] for span in spans]
+        probabilities = model.probabilities(hidden[padded(spans, device)], memory, wanted)
+        chances, tokens = probabilities.max(-1)
+        best = zip(tokens.tolist(), chances.tolist(), strict=True)
+        choices = [[next(best) for _ in span] for span in spans]
+        for index, table in enumerate(probabilities.split(list(map(len, spans)))):
+            # A row's first draft is its whole text.
+            if (row := rows[index]).prompt.insist_below and not row.ids:
+                start, odds, row.unchanged = opening(row.prompt, table, model.end_id)
+                choices[index] = list(zip((*start, model.end_id), odds, strict=False))
+        return choices
 
     def _remember(self, new: list[tuple[Row, int]], hidden: Tensor) -> None:
         """The copy head's keys are made in a row's first pass, and kept in its prompt's cells."""

@@ -1,14 +1,15 @@
 """The generator protocol, for any model that writes a token at a time."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from difflib import SequenceMatcher
 from functools import partial
 from typing import cast
 
 from torch import device, nn
 
 from cgm_core.generators.protocol import Answers, Candidate, Request
-from cgm_core.generators.search.batched import BatchedDecoder
+from cgm_core.generators.search.batched import BatchedDecoder, Search
 from cgm_core.generators.search.beam import beam_search
 from cgm_core.generators.search.greedy import greedy
 from cgm_core.generators.search.tokens import Decoded, Decoder, Prompt, Prompting, StepModel
@@ -21,6 +22,17 @@ GPU_ROWS = 256
 class Lesson:
     prompt: Prompt
     target: Sequence[int]
+    copied_weight: float = 1.0
+
+    @property
+    def weights(self) -> list[float]:
+        """In the loss. A token counts whole if it is new, or is the first to follow a change."""
+        weights, text = [1.0] * len(self.target), [*self.prompt.text_ids, self.target[-1]]
+        matcher = SequenceMatcher(None, text, self.target, autojunk=False)
+        for source, start, size in matcher.get_matching_blocks():
+            for place in range(start + bool(source or start), start + size):
+                weights[place] = self.copied_weight
+        return weights
 
     def __len__(self) -> int:
         return len(self.prompt.ids) + len(self.target)
@@ -36,7 +48,8 @@ class TokenQueue:
         return self._decoder.hungry
 
     def submit(self, request: Request) -> None:
-        prompt = self._prompter.build(request.example)
+        prompt = self._prompter.build(request.example, request.policy)
+        prompt = replace(prompt, insist_below=request.insist_below)
         if prompt not in self._asked:
             self._decoder.submit(prompt)
         self._asked.setdefault(prompt, []).append(request)
@@ -50,7 +63,7 @@ class TokenQueue:
 
     def _candidate(self, prompt: Prompt, output: Decoded) -> Candidate:
         text = self._prompter.output(prompt, output.ids)
-        return Candidate(text, output.probabilities, output.ended)
+        return Candidate(text, output.probabilities, output.ended, output.unchanged)
 
 
 class Stepwise(nn.Module):
@@ -75,15 +88,17 @@ class Stepwise(nn.Module):
     def queue(self, beams: int) -> TokenQueue:
         return TokenQueue(self.prompter, self.decoder(beams))
 
-    def decoder(self, beams: int) -> Decoder:
+    def search(self, beams: int) -> Search:
         model = cast(StepModel, self)
-        rows = GPU_ROWS if self.device.type == "cuda" else self.cpu_rows
-        search = partial(beam_search, model, width=beams) if beams > 1 else partial(greedy, model)
-        return BatchedDecoder(search, max(1, rows // beams))
+        return partial(beam_search, model, width=beams) if beams > 1 else partial(greedy, model)
 
-    def lesson(self, request: Request, reference: str) -> Lesson | None:
-        prompt = self.prompter.build(request.example)
+    def decoder(self, beams: int) -> Decoder:
+        rows = GPU_ROWS if self.device.type == "cuda" else self.cpu_rows
+        return BatchedDecoder(self.search(beams), max(1, rows // beams))
+
+    def lesson(self, request: Request, reference: str, copied_weight: float = 1.0) -> Lesson | None:
+        prompt = self.prompter.build(request.example, request.policy)
         target = self.prompter.target(prompt, reference)
         if target is None or len(target) > prompt.max_output or not self.prompter.fits(prompt):
             return None
-        return Lesson(prompt, target)
+        return Lesson(prompt, target, copied_weight)

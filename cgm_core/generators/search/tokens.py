@@ -1,13 +1,14 @@
 """Prompts and outputs as token ids, and what a decoder asks of a model."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Any, NamedTuple, Protocol
 
 from torch import Tensor
 
 from schemas import Example
+from schemas.settings import Policy
 
 MAX_TEXT_TOKENS = 256
 
@@ -23,6 +24,7 @@ class Prompt:
     ids: tuple[int, ...]
     segments: tuple[Segment, ...]
     added_tokens: int
+    insist_below: float = field(default=0.0, kw_only=True)
 
     @property
     def text_ids(self) -> list[int]:
@@ -40,7 +42,7 @@ class Prompting(Protocol):
 
     def fit(self, example: Example) -> Example: ...
 
-    def build(self, example: Example) -> Prompt: ...
+    def build(self, example: Example, policy: Policy | None = None) -> Prompt: ...
 
     def fits(self, prompt: Any) -> bool: ...
 
@@ -52,6 +54,7 @@ class Prompting(Protocol):
 class Decoded(NamedTuple):
     ids: tuple[int, ...]  # without the end token
     probabilities: tuple[float, ...]  # of each token chosen, the end token included
+    unchanged: float | None = None  # of the text itself, where it was measured
 
     @property
     def ended(self) -> bool:

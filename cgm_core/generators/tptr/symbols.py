@@ -10,9 +10,10 @@ from dataclasses import dataclass
 
 from cgm_core.generators.search.tokens import MAX_TEXT_TOKENS, Prompt, Segment
 from cgm_core.generators.tptr.pieces import Piece, Splitter, join, spell
-from cgm_core.text.window import fit_history
+from cgm_core.text.window import fit_history, share_history
 from schemas import Example
 from schemas.checkpoint import GeneratorShape
+from schemas.settings import Policy
 
 END = 0
 TURNS_TOLD_APART = 8
@@ -42,12 +43,13 @@ class PiecePrompter:
             return len(self._splitter.split(text))
 
         room = self._context - count(example.text) - len(example.history) - 2  # less the marks
-        return fit_history(example, min(self._shape.history_tokens, room), count)
+        fit = share_history if self._shape.focus else fit_history
+        return fit(example, min(self._shape.history_tokens, room), count)
 
     def fits(self, prompt: PiecePrompt) -> bool:
         return len(prompt.text_ids) <= MAX_TEXT_TOKENS and len(prompt.ids) <= self._context
 
-    def build(self, example: Example) -> PiecePrompt:
+    def build(self, example: Example, policy: Policy | None = None) -> PiecePrompt:
         """History and text as one sequence. To point at the text's end mark is to finish."""
         splitter = self._splitter
         places: list[tuple[int, Segment, Piece | None, int]] = [

@@ -30,7 +30,7 @@ class Augmenter:
         self._with_history = [sample for sample in pool if sample.history]
         self._openings = [sample for sample in pool if not sample.history]
         self._names: dict[str | None, list[str]] = defaultdict(list)
-        for sample in pool:
+        for sample in pool if chances.swapped_entities or chances.wrong_history else ():
             self._names[sample.domain] += NAME.findall(_restored(sample))
 
     def __call__(self, sample: Sample) -> Sample:
@@ -41,6 +41,10 @@ class Augmenter:
                 if _is_supported(changed) or not _is_supported(sample):
                     sample = changed
         return sample
+
+    def as_full_policy(self, sample: Sample) -> Sample:
+        """An edit that the minimal policy asks for, the full one asks for too."""
+        return replace(sample, policy="full") if sample.needs_rewrite else sample
 
     def reference_as_text(self, sample: Sample) -> Sample:
         return replace(sample, text=sample.reference)
@@ -54,8 +58,13 @@ class Augmenter:
         other = self._stranger(turn)
         if other is None or len(turn.reference.split()) < FEWEST_WORDS_OF_A_TOPIC:
             return sample
-        histories = {"history": other.history, "raw_history": other.raw_history}
-        return replace(turn, text=turn.reference, same_domain=False, **histories)  # type: ignore[arg-type]
+        return replace(
+            other,
+            text=turn.reference,
+            reference=turn.reference,
+            same_domain=False,
+            policy=sample.policy,
+        )
 
     def earlier_topic(self, sample: Sample) -> Sample:
         """Another dialogue's last exchange, before this one's history."""

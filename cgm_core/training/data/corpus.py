@@ -8,6 +8,7 @@ from cgm_core.training.data.samples import Dialogue, split_dev
 from cgm_core.training.data.self_made import label_dialogue
 from schemas.errors import InputError
 from schemas.recipe import Recipe, Source
+from schemas.settings import Policy
 
 DEFAULT_DEV_SHARE = 0.1
 
@@ -15,13 +16,17 @@ DEFAULT_DEV_SHARE = 0.1
 @dataclass(frozen=True)
 class Corpus:
     training: list[tuple[Source, list[Dialogue]]]
-    dev: list[Dialogue]
+    dev: dict[Policy, list[Dialogue]]
 
     @classmethod
     def read(cls, recipe: Recipe, read: Callable[[str], Sequence[Dialogue]]) -> "Corpus":
         """Where the recipe names no dev data, a tenth of the labelled dialogues is held out."""
-        has_dev = bool(recipe.dev) or any(source.dev_share for source in recipe.sources)
-        dev = [dialogue for pattern in recipe.dev for dialogue in _labelled(read(pattern), pattern)]
+        named: dict[Policy, tuple[str, ...]] = {"full": recipe.dev, "minimal": recipe.minimal_dev}
+        has_dev = any(named.values()) or any(source.dev_share for source in recipe.sources)
+        dev = {
+            policy: [dialogue for path in paths for dialogue in _labelled(read(path), path)]
+            for policy, paths in named.items()
+        }
         training = []
         for source in recipe.sources:
             dialogues = read(source.input)
@@ -30,13 +35,13 @@ class Corpus:
             share = source.dev_share if has_dev else DEFAULT_DEV_SHARE
             kept, held = split_dev(_labelled(dialogues, source.input), share)
             training.append((source, kept))
-            dev += held
+            dev[source.policy] += held
         return cls(training, dev)
 
     def fingerprint(self) -> str:
         """Of all that training reads, and not of where the files lie."""
         digest = hashlib.sha256()
-        for dialogues in (*(dialogues for _, dialogues in self.training), self.dev):
+        for dialogues in (*(dialogues for _, dialogues in self.training), *self.dev.values()):
             for dialogue in dialogues:
                 said = [(turn.role, turn.text, turn.reference, turn.domain) for turn in dialogue]
                 digest.update(ascii(said).encode())

@@ -3,11 +3,12 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import cycle, islice
 from random import Random
-from typing import Any
+from typing import Any, NamedTuple
 
-from cgm_core.gate.classifier import Verdict
+from cgm_core.gate.classifier import GateLesson, Verdict
 from cgm_core.generators.protocol import Learner, Request
 from cgm_core.text.faithfulness import is_faithful
 from cgm_core.text.words import plain_words
@@ -17,17 +18,19 @@ from schemas import Example
 from schemas.checkpoint import CheckpointConfig
 from schemas.recipe import Augmentation
 
-GateLesson = tuple[Example, Verdict]
-
 # Logs repeat "thank you, goodbye" hundreds of times, and it is learnt after a few.
 MOST_REPEATS_OF_A_COMPLETE_TURN = 12
 
 
+class Group(NamedTuple):
+    samples: Sequence[Sample]
+    passes: float
+    complete_share: float = 1.0
+
+
 @dataclass(frozen=True)
 class Mix:
-    """Groups of samples, each with the number of passes to make over it."""
-
-    groups: Sequence[tuple[Sequence[Sample], float]]
+    groups: Sequence[Group]
     augmentation: Augmentation
     seed: int
 
@@ -35,44 +38,49 @@ class Mix:
 class Teacher:
     """Turns samples into lessons, just as `Rewriter` will present them to the models."""
 
-    def __init__(self, config: CheckpointConfig, generator: Learner) -> None:
-        self._config, self._generator = config, generator
+    def __init__(
+        self, config: CheckpointConfig, generator: Learner, copied_weight: float = 1.0
+    ) -> None:
+        self._config, self._generator, self._copied_weight = config, generator, copied_weight
+        # A sample is tried for its use before it is drawn, and may be drawn many times.
+        self._generator_lesson = cache(self._new_generator_lesson)
 
     def for_generator(self, mix: Mix) -> list[Any]:
-        drawn = self._draw(mix, self.suits_generator)
+        drawn = self._draw(mix, lambda sample: self._generator_lesson(sample) is not None)
         return [lesson for sample in drawn if (lesson := self._generator_lesson(sample))]
 
     def for_gate(self, mix: Mix) -> list[GateLesson]:
         return [
-            (self._seen(sample), Verdict(float(sample.same_domain), float(sample.needs_rewrite)))
-            for sample in self._draw(mix, lambda sample: bool(sample.history))
+            (self._seen(s), s.policy, Verdict(float(s.same_domain), float(s.needs_rewrite)))
+            for s in self._draw(mix, lambda sample: bool(sample.history))
         ]
 
-    def suits_generator(self, sample: Sample) -> bool:
-        return self._generator_lesson(sample) is not None
-
-    def _generator_lesson(self, sample: Sample) -> Any:
+    def _new_generator_lesson(self, sample: Sample) -> Any:
         example = self._seen(sample)
         # Under the faithfulness rule, a reference that breaks it would teach invention.
         if self._config.faithfulness.enforce and not (
             sample.history and is_faithful(example, sample.reference)
         ):
             return None
-        return self._generator.lesson(Request(example), sample.reference)
+        request = Request(example, self._config.told(sample.policy))
+        return self._generator.lesson(request, sample.reference, self._copied_weight)
 
     def _seen(self, sample: Sample) -> Example:
         shape = self._config.generator
         history = sample.raw_history if shape.history == "raw" else sample.history
-        return self._generator.fit(Example(history[-shape.window :], sample.text))
+        # Under `focus`, the opening request is one more.
+        return self._generator.fit(Example(history[-shape.window - shape.focus :], sample.text))
 
     def _draw(self, mix: Mix, suits: Callable[[Sample], bool]) -> Iterator[Sample]:
         random = Random(mix.seed)
-        groups = [(samples, passes) for samples, passes in mix.groups if passes]
-        pool = [sample for samples, _ in groups for sample in samples]
-        augment = Augmenter(mix.augmentation, pool, random)
-        for samples, passes in groups:
-            usable = _without_repeats([s for s in random.sample(samples, len(samples)) if suits(s)])
-            yield from map(augment, islice(cycle(usable), round(passes * len(usable))))
+        groups = [group for group in mix.groups if group.passes]
+        augment = Augmenter(mix.augmentation, [s for g in groups for s in g.samples], random)
+        for samples, passes, complete_share in groups:
+            # Of a large corpus, only the share that is drawn is looked at.
+            drawn = random.sample(samples, round(min(passes, 1) * len(samples)))
+            kept = (s for s in drawn if s.needs_rewrite or random.random() < complete_share)
+            usable = _without_repeats(list(filter(suits, kept)))
+            yield from map(augment, islice(cycle(usable), round(max(passes, 1) * len(usable))))
 
 
 def _without_repeats(samples: list[Sample]) -> list[Sample]:

@@ -3,10 +3,13 @@
 import hashlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from cgm_core.rewriting.history import History, is_spoken
-from cgm_core.text.edits import find_edits
+from cgm_core.text.edits import apply_edits, find_edits
+from cgm_core.text.focus import Focus
 from schemas import Example, Turn
+from schemas.settings import Policy
 
 Dialogue = Sequence[Turn]
 
@@ -20,37 +23,53 @@ class Sample:
     dialogue_id: str
     domain: str | None = None
     same_domain: bool = True
+    policy: Policy = "full"
 
     @property
     def example(self) -> Example:
         return Example(self.history, self.text)
 
-    @property
+    @cached_property
     def needs_rewrite(self) -> bool:
         return bool(find_edits(self.text, self.reference))
 
 
-def samples_of(dialogues: Sequence[Dialogue], window: int) -> Iterator[Sample]:
+def samples_of(
+    dialogues: Sequence[Dialogue], window: int, focus: bool = False, policy: Policy = "full"
+) -> Iterator[Sample]:
     """One sample for each turn with a reference. Its history holds the references before it."""
     for dialogue in dialogues:
-        gold, raw = History(window, "gold"), History(window, "raw")
+        gold, raw = History(window, "gold", focus), History(window, "raw", focus)
         domain = None
         for turn in filter(is_spoken, dialogue):
-            if turn.reference and turn.reference.strip():
+            if turn.reference and (pair := _as_read(gold.focus_on(turn.text), turn.reference)):
+                text, reference = pair
                 switched = bool(domain and turn.domain and turn.domain != domain)
                 yield Sample(
-                    history=gold.example(turn.text).history,
-                    raw_history=raw.example(turn.text).history,
-                    text=turn.text,
-                    reference=turn.reference,
+                    history=gold.example(text).history,
+                    raw_history=raw.example(text).history,
+                    text=text,
+                    reference=reference,
                     dialogue_id=turn.dialogue_id,
                     domain=turn.domain,
                     # A turn that changes subject but points back still needs its history.
-                    same_domain=not switched or bool(find_edits(turn.text, turn.reference)),
+                    same_domain=not switched or bool(find_edits(text, reference)),
+                    policy=policy,
                 )
             gold.add(turn)
             raw.add(turn)
             domain = turn.domain or domain
+
+
+def _as_read(focus: Focus, reference: str) -> tuple[str, str] | None:
+    """The text and reference within the focus; None where the edits are all outside it."""
+    if not (focus.text and reference.strip()):
+        return None
+    if focus.text == focus.whole:
+        return focus.text, reference
+    edits = find_edits(focus.whole, reference)
+    within = list(focus.narrow(edits))
+    return (focus.text, apply_edits(focus.text, within)) if within or not edits else None
 
 
 def split_dev(dialogues: Sequence[Dialogue], share: float) -> tuple[list[Dialogue], list[Dialogue]]:

@@ -27,9 +27,9 @@ def test_saving_loading_and_merging_keep_the_outputs(backbones, examples, tmp_pa
         generator={"backbone": str(source), "lora_rank": rank},
         gate={"backbone": backbones["bert"], "lora_rank": rank},
     )
-    saved = starting_point(recipe, Corpus([], []))
-    for part in (saved.generator, saved.gate):
-        for weight in trained_weights(part).values():
+    saved = starting_point(recipe, Corpus([], {}))
+    for model in (saved.generator, saved.gate):
+        for weight in trained_weights(model).values():
             weight.copy_((weight + 0.1 * torch.randn_like(weight)).half())
     write_config(tmp_path / "model", saved.save_weights(tmp_path / "model"))
     shutil.rmtree(source)
@@ -42,7 +42,8 @@ def test_saving_loading_and_merging_keep_the_outputs(backbones, examples, tmp_pa
     torch.testing.assert_close(
         loaded.generator.prefill(prompts)[0], saved.generator.prefill(prompts)[0], **close
     )
-    torch.testing.assert_close(loaded.gate(examples), saved.gate(examples), **close)
+    asked = examples, ["full"] * len(examples)
+    torch.testing.assert_close(loaded.gate(*asked), saved.gate(*asked), **close)
     assert not any("lora" in name for name, _ in loaded.generator.named_parameters())
 
 

@@ -1,10 +1,12 @@
 import itertools
 import math
+from dataclasses import replace
 from functools import partial
 
 import pytest
 import torch
 
+from cgm_core.generators.cgm.departure import opening
 from cgm_core.generators.cgm.drafts import draft
 from cgm_core.generators.cgm.heads import HEADS
 from cgm_core.generators.cgm.packed import Pass
@@ -155,3 +157,30 @@ def test_a_family_that_cannot_be_packed_gets_the_plain_decoder(make_model, examp
     prompts = [model.prompter.build(example) for example in examples]
     assert isinstance(decoder, BatchedDecoder)
     assert_same(drain(decoder, prompts), greedy(model, prompts))
+
+
+@pytest.mark.parametrize("family", ["gpt2", "llama"])
+def test_every_decoder_insists_alike(make_model, examples, family):
+    model = make_model(family)
+    limits = itertools.cycle([1, 1e-300, 0])
+    prompts = [replace(model.prompter.build(e), insist_below=next(limits)) for e in examples]
+    expected = [model.search(1)([prompt])[0] for prompt in prompts]
+    assert_same(model.search(1)(prompts), expected)
+    assert_same(tuned := drain(TunedDecoder(model), prompts), expected)
+    assert list(tuned[0].ids) != prompts[0].text_ids
+    assert list(tuned[1].ids) == prompts[1].text_ids
+    assert tuned[1].unchanged == pytest.approx(math.prod(tuned[1].probabilities))
+    assert tuned[2].unchanged is None
+
+
+def test_an_edit_goes_where_it_is_likeliest_though_no_place_has_half():
+    prompt = Prompt((1, 2), (Segment.TEXT,) * 2, added_tokens=5, insist_below=0.9)
+    table = torch.tensor([[0, 0.8, 0, 0.2], [0.15, 0.1, 0.6, 0.15], [0.9, 0, 0, 0.1]])
+    start = opening(prompt, table, end_id=0)
+    assert start.ids == (1, 3) and not start.ended
+    assert start.unchanged == pytest.approx(0.8 * 0.6 * 0.9)
+
+
+def test_the_loss_counts_copied_tokens_less():
+    prompt = Prompt((1, 2, 3, 4), (Segment.TEXT,) * 4, added_tokens=5)
+    assert Lesson(prompt, (1, 8, 9, 3, 4, 0), 0.25).weights == [0.25, 1, 1, 1, 0.25, 0.25]

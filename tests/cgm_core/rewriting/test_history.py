@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cgm_core.rewriting.history import MESSAGES_IN_A_RUN, History
-from cgm_core.text.window import fit_history
+from cgm_core.text.window import fit_history, share_history
 from schemas import Example, Turn
 
 
@@ -89,3 +89,21 @@ def test_history_fits_its_budget_in_whole_words(history, budget):
     assert sum(map(count, fitted.history)) <= budget
     assert set(" ".join(fitted.history).split()) <= set(" ".join(history).split())
     assert fitted.text == "a b"
+
+
+def test_under_focus_the_opening_request_outlasts_the_window():
+    history = History(2, "raw", focus=True)
+    said = ["hi", "Hello!", "write a poem about tides", "A poem.", "shorter", "Short."]
+    for index, text in enumerate(said):
+        role = ("user", "assistant")[index % 2]
+        history.add(Turn(dialogue_id="d", turn_index=index, role=role, text=text))
+    assert history.example("again").history == ("write a poem about tides", "shorter", "Short.")
+    assert history.source_of("poem about tides") == 2
+
+
+def test_long_replies_do_not_push_out_the_opening_request():
+    reply = "Some words are here. " * 50
+    example = Example(("write a poem about tides", reply, "shorter", reply, "again", reply), "x")
+    shared = share_history(example, 60, count).history
+    assert shared[0] == "write a poem about tides" and "again" in shared
+    assert 50 < sum(map(count, shared)) <= 60

@@ -10,8 +10,11 @@ from cgm_core import Edit, Rewriter, Turn
 from cgm_core.gate.classifier import Gate, Verdict
 from cgm_core.generators.cgm.tuned import TunedDecoder
 from cgm_core.generators.search.tokens import Decoded
+from cgm_core.rewriting.models import Checkpoint
 from schemas import Example
+from schemas.checkpoint import Calibration
 from schemas.errors import InputError
+from schemas.settings import RewriteSettings
 from tests import tiny
 
 MET_ADA = ["I met Ada today.", "Good."]
@@ -37,10 +40,10 @@ def outcome(result):
     return result.status, result.reason, result.rewrite
 
 
-def script(monkeypatch, rewriter, candidate, ended=True, chance=0.9):
+def script(monkeypatch, rewriter, candidate, ended=True, chance=0.9, unchanged=None):
     """Make the generator answer `candidate`; gives the list of the prompts that it is asked."""
     ids, asked, waiting = rewriter._checkpoint.generator.prompter.encode(candidate), [], []
-    output = Decoded(ids, (chance,) * (len(ids) + ended))
+    output = Decoded(ids, (chance,) * (len(ids) + ended), unchanged)
     monkeypatch.setattr(TunedDecoder, "submit", lambda _, p: (asked.append(p), waiting.append(p)))
     monkeypatch.setattr(TunedDecoder, "advance", lambda _: [(waiting.pop(), output)])
     return asked
@@ -154,7 +157,7 @@ def test_identical_prompts_are_decoded_once(rewriter, monkeypatch):
 
 
 def test_a_switch_of_domain_drops_the_history(tiny_checkpoint, monkeypatch):
-    monkeypatch.setattr(Gate, "judge", lambda _, batch: [Verdict(0.1, 0.9)] * len(batch))
+    monkeypatch.setattr(Gate, "judge", lambda _, batch, policy: [Verdict(0.1, 0.9)] * len(batch))
     rewriter = Rewriter.load(tiny_checkpoint)
     result = rewriter.rewrite(MET_ADA, "Who is that?")
     assert (result.reason, result.same_domain, result.history) == ("no_history", False, ())
@@ -167,21 +170,82 @@ def test_a_switch_of_domain_drops_the_history(tiny_checkpoint, monkeypatch):
     assert asked == [rewriter._checkpoint.generator.prompter.build(Example((), "Who is that?"))]
 
 
+def calibrated(tiny_checkpoint, **calibration):
+    checkpoint = Checkpoint.load(tiny_checkpoint)
+    checkpoint.config = checkpoint.config.with_calibration("full", Calibration(**calibration))
+    return Rewriter(checkpoint, RewriteSettings())
+
+
+def test_a_row_says_who_rewrote_it_and_how_likely_that_was_needed(rewriter):
+    [[opening, _, rewritten, _, thanks]] = rewriter.rewrite_dialogues([turns("Bo")])
+    assert (opening.need, opening.rewritten_by, thanks.rewritten_by) == (None, None, None)
+    assert rewritten.rewritten_by == "cgm" and rewritten.need > 0.5 > thanks.need
+
+
+def test_a_turn_that_needs_a_rewrite_and_gets_none_is_unresolved(rewriter, monkeypatch):
+    script(monkeypatch, rewriter, "Who is that?")
+    result = rewriter.rewrite(MET_ADA, "Who is that?")
+    assert outcome(result) == ("unchanged", "unresolved", "Who is that?")
+
+
+@pytest.mark.parametrize(
+    ("unchanged", "expected"),
+    [
+        (0.2, ("rewritten", None, 0.8)),
+        (0.4, ("unchanged", "unresolved", 0.6)),
+        (0.7, ("unchanged", "complete", 0.3)),
+    ],
+)
+def test_an_edit_that_was_insisted_on_counts_by_the_need(
+    tiny_checkpoint, monkeypatch, unchanged, expected
+):
+    by_the_generator = {
+        "gate+generator.bias": 0,
+        "gate+generator.gate": 0,
+        "gate+generator.generator": 1,
+    }
+    rewriter = calibrated(tiny_checkpoint, need=by_the_generator, min_need_to_edit=0.7)
+    script(monkeypatch, rewriter, "Who is Ada?", unchanged=unchanged)
+    result = rewriter.rewrite(MET_ADA, "Who is that?")
+    assert (result.status, result.reason, round(result.need, 3)) == expected
+    assert result.candidate is None
+
+
+def test_handles_links_and_length_take_no_part(tiny_checkpoint):
+    checkpoint = Checkpoint.load(tiny_checkpoint)
+    generator = checkpoint.config.generator.model_copy(update={"focus": True})
+    checkpoint.config = checkpoint.config.model_copy(update={"generator": generator})
+    rewriter = Rewriter(checkpoint, RewriteSettings())
+    plain = rewriter.rewrite(MET_ADA, "Who is that?")
+    noisy = rewriter.rewrite(
+        ["@shop I met Ada today.", "@me Good. ^JK"], "@shop Who is that? https://example.com/a"
+    )
+    assert noisy.rewrite == "@shop Who is Ada? https://example.com/a"
+    assert (noisy.need, noisy.confidence) == (plain.need, plain.confidence)
+    assert rewriter.rewrite(MET_ADA, "@shop").reason == "complete"
+    assert rewriter.rewrite(MET_ADA, "word " * 400).status != "skipped"
+
+
+def test_a_policy_that_was_not_taught_is_refused(tiny_checkpoint):
+    with pytest.raises(InputError, match="not taught the minimal policy"):
+        Rewriter.load(tiny_checkpoint, policy="minimal")
+
+
 def test_without_the_gate_every_turn_with_history_is_generated(tiny_checkpoint):
     [results] = Rewriter.load(tiny_checkpoint, gate=False).rewrite_dialogues([turns("Bo")])
     assert outcome(results[4]) == ("unchanged", "complete", "Thanks.")
     assert results[4].confidence > 0.5 and results[4].same_domain is None
 
 
-@pytest.mark.parametrize("part", ["gate", "generator"])
-def test_a_turn_that_breaks_a_model_fails_alone(rewriter, monkeypatch, part):
-    owner, name = (Gate, "judge") if part == "gate" else (TunedDecoder, "_choose")
+@pytest.mark.parametrize("model", ["gate", "generator"])
+def test_a_turn_that_breaks_a_model_fails_alone(rewriter, monkeypatch, model):
+    owner, name = (Gate, "judge") if model == "gate" else (TunedDecoder, "_choose")
     working, [poison] = getattr(owner, name), rewriter._checkpoint.generator.prompter.encode("Ed")
 
-    def breaking(self, batch):
-        if any("Ed" in str(i) if part == "gate" else poison in i.prompt.ids for i in batch):
+    def breaking(self, batch, **options):
+        if any("Ed" in str(i) if model == "gate" else poison in i.prompt.ids for i in batch):
             raise RuntimeError("broken")
-        return working(self, batch)
+        return working(self, batch, **options)
 
     monkeypatch.setattr(owner, name, breaking)
     results = rewriter.rewrite_dialogues(turns(name) for name in ("Ada", "Ed", "Bo"))

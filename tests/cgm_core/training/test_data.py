@@ -6,7 +6,7 @@ import pytest
 from cgm_core.text.faithfulness import is_faithful
 from cgm_core.training.data.augmentation import Augmenter
 from cgm_core.training.data.corpus import Corpus
-from cgm_core.training.data.lessons import Mix, Teacher
+from cgm_core.training.data.lessons import Group, Mix, Teacher
 from cgm_core.training.data.samples import samples_of
 from cgm_core.training.data.self_made import label_dialogue
 from schemas import Turn
@@ -53,7 +53,7 @@ def test_the_dev_split_is_by_dialogue_and_ignores_order():
     recipe = Recipe(sources=[{"input": "logs"}])
     corpus = Corpus.read(recipe, lambda _: DIALOGUES)
     [(_, training)] = corpus.training
-    assert len(corpus.dev) == 1 and sorted(training + corpus.dev, key=str) == DIALOGUES
+    assert len(dev := corpus.dev["full"]) == 1 and sorted(training + dev, key=str) == DIALOGUES
     assert Corpus.read(recipe, lambda _: DIALOGUES[::-1]) == corpus
 
 
@@ -72,7 +72,7 @@ def test_a_name_that_the_history_holds_makes_an_example():
 
 @pytest.mark.parametrize("change", Augmentation.model_fields)
 def test_each_augmentation_changes_samples_and_keeps_them_faithful(change):
-    pool = list(samples_of([*DIALOGUES, TRIP], window=6))
+    pool = list(samples_of([*DIALOGUES, TRIP], window=6, policy="minimal"))
     augment = Augmenter(Augmentation(**{change: 1}), pool, Random(0))
     changed = [augment(sample) for sample in pool * 3]
     assert changed != pool * 3
@@ -87,5 +87,21 @@ def test_references_that_invent_are_taught_only_without_the_rule(make_model, enf
     config = CheckpointConfig(
         generator={"backbone": {"name": "tiny", "sha256": ""}}, faithfulness={"enforce": enforce}
     )
-    mix = Mix([(list(samples_of([dialogue], 2)), 1)], Augmentation(), seed=0)
+    mix = Mix([Group(list(samples_of([dialogue], 2)), 1)], Augmentation(), seed=0)
     assert len(Teacher(config, make_model()).for_generator(mix)) == lessons
+
+
+def test_the_generator_can_be_kept_to_turns_that_need_a_rewrite(make_model):
+    config = CheckpointConfig(generator={"backbone": {"name": "tiny", "sha256": ""}})
+    mix = Mix([Group(list(samples_of(DIALOGUES, 2)), 2, complete_share=0)], Augmentation(), seed=0)
+    lessons = Teacher(config, model := make_model()).for_generator(mix)
+    taught = sorted(model.prompter.decode(list(lesson.target)) for lesson in lessons)
+    assert taught == sorted(f"Who is {name}?" for name in tiny.NAMES * 2)
+
+
+def test_a_sample_holds_what_the_model_will_read():
+    said = [("@shop my kettle leaks", None), ("Since when? ^JK", None)]
+    said += [("@shop it began today", "@shop the leak began today")]
+    [sample] = samples_of([chat("d", *((*pair, None) for pair in said))], 2, focus=True)
+    assert sample.history == ("my kettle leaks", "Since when?")
+    assert (sample.text, sample.reference) == ("it began today", "the leak began today")
