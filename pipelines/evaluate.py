@@ -27,7 +27,7 @@ def build_parser() -> JobParser:
     )
     parser.add_argument("--output", metavar="DIR", help="for the metrics and the report")
     parser.add_argument(
-        "--review", metavar="FILE.csv", help="write the least confident rewrites, to be corrected"
+        "--review", metavar="FILE.csv", help="write the turns most worth correcting by hand"
     )
     add_settings(parser, EvaluateSettings)
     add_settings(parser, SummarySettings, "metrics and report")

@@ -23,7 +23,7 @@ def count(turn: Rewrite, previous_domain: str | None) -> Counts:
         if is_switch and not turn.reference:
             counts["gate.switches.unchecked"] = 1
     if turn.reference and turn.status in ("rewritten", "unchanged", "abstained"):
-        let_through = turn.confidence is not None
+        let_through = turn.confidence is not None or turn.status != "unchanged"
         needed = Prediction(turn.text, turn.rewrite, turn.reference).needs_rewrite
         counts |= {"gate.needs": 1, "gate.needs.right": int(let_through == needed)}
         if needed:

@@ -21,6 +21,10 @@ def count(turn: Rewrite) -> Counts:
         counts |= {"confidence.turns": 1, "confidence": fixed(turn.confidence)}
     if turn.same_domain is False:
         counts["switches"] = 1
+    if turn.reason == "role":
+        counts["other_roles"] = 1
+    if turn.status != "rewritten" and turn.need is not None:
+        counts |= {"kept.need.turns": 1, "kept.need": fixed(turn.need)}
     return counts
 
 

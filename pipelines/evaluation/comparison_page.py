@@ -3,12 +3,12 @@
 import heapq
 from typing import Any
 
-from cgm_core.metrics import Prediction
 from cgm_core.metrics.bootstrap import Difference
 from pipelines.evaluation.comparison import Comparison
+from pipelines.report.explaining import difference_from_reference, explain, judge
 from pipelines.report.marking import mark_changes, shorten
 from pipelines.report.page import render
-from pipelines.report.wording import LOWER_IS_BETTER
+from pipelines.report.wording import LOWER_IS_BETTER, PLAIN_METRICS
 from pipelines.summary.merging import rank
 from schemas import Rewrite
 
@@ -22,6 +22,7 @@ def render_comparison(comparison: Comparison, samples: int) -> str:
     return render(
         "comparison.html",
         comparison=comparison,
+        plain_metrics=PLAIN_METRICS,
         verdict=_verdict,
         reach={name: _reach(rows) for name, rows in comparison.differences.items()},
         disagreements=[_disagreement(comparison.names, versions) for versions in shown],
@@ -47,15 +48,14 @@ def _disagreement(names: list[str], versions: tuple[Rewrite, ...]) -> dict[str, 
         "turn": turn,
         "history": [shorten(said) for said in max((v.history for v in versions), key=len)],
         "text": shorten(turn.text),
-        "reference": turn.reference and mark_changes(turn.text, turn.reference),
         "rewrites": [
-            (name, mark_changes(turn.text, version.rewrite), _result(version))
+            {
+                "name": name,
+                "pieces": mark_changes(turn.text, version.rewrite),
+                "why": explain(version),
+                "verdict": judge(version),
+                "reference": difference_from_reference(version),
+            }
             for name, version in zip(names, versions, strict=True)
         ],
     }
-
-
-def _result(turn: Rewrite) -> str | None:
-    if not turn.reference:
-        return None
-    return "right" if Prediction(turn.text, turn.rewrite, turn.reference).is_right else "wrong"

@@ -7,7 +7,7 @@ from pydantic import Field
 from pipelines import files
 from pipelines.evaluation.comparison import Comparison, compare, pair_turns
 from pipelines.evaluation.comparison_files import COMPARISON_FILES, write_comparison
-from pipelines.evaluation.review import least_confident, write_review
+from pipelines.evaluation.review import worth_reviewing, write_review
 from pipelines.evaluation.systems import Run, System
 from pipelines.run.folder import RESULTS, RUN, RunFolder
 from pipelines.runners import Runner
@@ -66,7 +66,7 @@ def review_system(system: System, path: str, settings: EvaluateSettings) -> int:
         raise InputError(f"--review takes the name of a .csv file, not {path}")
     if files.exists(path) and not settings.overwrite:
         raise InputError(f"{path} exists and may hold corrections: name another, or --overwrite")
-    turns = least_confident(system.parts(), settings.review_size)
+    turns = worth_reviewing(system.parts(), settings.review_size)
     if not turns:
         raise InputError(f"no model judged a turn of {system.path}, so there is none to review")
     write_review(turns, path)

@@ -1,30 +1,41 @@
-"""The review sheet: the least confident rewrites, for a person to correct in a spreadsheet."""
+"""The review sheet: the turns most worth a person's time, to be corrected in a spreadsheet."""
 
 import csv
 import io
-from collections.abc import Iterable, Sequence
-from itertools import chain
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
+from cgm_core.text.english import POINTING_WORD
 from pipelines import files
 from pipelines.readers.shapes.review_sheet import guarded, history_column
+from pipelines.report.explaining import CAUSES, cause
+from pipelines.run.parts import by_dialogue
+from pipelines.summary.contexts import with_history
 from schemas import Rewrite
 
+# Each kind has its share of the sheet, or the commonest would leave no room for the others' faults.
+_SHARES = {"proposed": 2, "left": 1, "passed over": 1}
+# A cell of Excel holds 32,767 UTF-16 units, and a character may take two.
+_LONGEST_UTTERANCE = 16_000
 
-def least_confident(parts: Iterable[Sequence[Rewrite]], size: int) -> list[Rewrite]:
-    """Then come those that the gate passed over, so that its misses can be corrected too.
 
-    A turn that repeats another would teach nothing new.
+def worth_reviewing(parts: Iterable[Sequence[Rewrite]], size: int) -> list[Rewrite]:
+    """The kinds in turn, each from its most doubtful, with the history that the dialogue gives.
+
+    References play no part. A turn that repeats another would teach nothing new.
     """
-    chosen: list[Rewrite] = []
+    queues: dict[str, list[Rewrite]] = {kind: [] for kind in _SHARES}
     for part in parts:
-        distinct: dict[tuple[tuple[str, ...], str], Rewrite] = {}
-        judged = (
-            t for t in part if t.confidence is not None or (t.same_domain is not None and t.history)
-        )
-        for turn in sorted(chain(chosen, judged), key=_order):
-            distinct.setdefault((turn.history, turn.text), turn)
-        chosen = list(distinct.values())[:size]
-    return chosen
+        for turn in _judged(part):
+            queues[_kind(turn)].append(turn)
+        for kind, turns in queues.items():
+            queues[kind] = _distinct(sorted(turns, key=_order))[:size]
+    places = [
+        (place / _SHARES[kind], turn)
+        for kind, turns in queues.items()
+        for place, turn in enumerate(turns)
+    ]
+    return _distinct(turn for _, turn in sorted(places, key=lambda pair: pair[0]))[:size]
 
 
 def write_review(turns: Sequence[Rewrite], path: str) -> None:
@@ -32,19 +43,56 @@ def write_review(turns: Sequence[Rewrite], path: str) -> None:
     sheet = io.StringIO()
     # Every cell is quoted, or a spreadsheet that splits on semicolons could find a formula in one.
     writer = csv.writer(sheet, quoting=csv.QUOTE_ALL)
-    history_columns = map(history_column, range(1, width + 1))
-    writer.writerow(
-        ["dialogue_id", "turn_index", "confidence", *history_columns, "text", "rewrite"]
-    )
+    about = ["dialogue_id", "turn_index", "outcome", "need", "confidence"]
+    writer.writerow([*about, *map(history_column, range(1, width + 1)), "text", "rewrite"])
     for turn in turns:
-        history = [""] * (width - len(turn.history)) + list(turn.history)
+        history = [""] * (width - len(turn.history)) + list(map(_fitted, turn.history))
         said = [*history, turn.text, turn.candidate or turn.rewrite]
-        confidence = "" if turn.confidence is None else f"{turn.confidence:.3f}"
-        place = [guarded(turn.dialogue_id), turn.turn_index, confidence]
-        writer.writerow([*place, *map(guarded, said)])
+        chances = ("" if each is None else f"{each:.3f}" for each in (turn.need, turn.confidence))
+        known = CAUSES.get(cause(turn) or "")
+        place = [guarded(turn.dialogue_id), turn.turn_index, known.title if known else turn.status]
+        writer.writerow([*place, *chances, *map(guarded, said)])
     # Without the byte-order mark, Excel takes UTF-8 for the local code page.
     files.write_bytes(path, sheet.getvalue().encode("utf-8-sig"))
 
 
-def _order(turn: Rewrite) -> tuple[bool, float, str, int]:
-    return turn.confidence is None, turn.confidence or 0.0, turn.dialogue_id, turn.turn_index
+def _judged(part: Sequence[Rewrite]) -> Iterator[Rewrite]:
+    for dialogue in by_dialogue(part):
+        for turn, example in with_history(dialogue):
+            if (turn.confidence, turn.same_domain, turn.need, turn.rewritten_by) != (None,) * 4:
+                yield replace(turn, history=example.history, extra=None)
+
+
+def _kind(turn: Rewrite) -> str:
+    if turn.status != "unchanged":
+        return "proposed"
+    return "passed over" if turn.confidence is None else "left"
+
+
+def _doubt(turn: Rewrite) -> float:
+    """How likely the row is to need correcting. It is compared only within a kind."""
+    if turn.status == "unchanged" and turn.need is not None:
+        return turn.need
+    if turn.confidence is not None:
+        return 1 - turn.confidence
+    if turn.status != "unchanged" or cause(turn) == "history_dropped":
+        return 1.0
+    # The run did not record `need`, so the turn's words are all there is to go by.
+    return 0.5 if POINTING_WORD.search(turn.text) else 0.0
+
+
+def _order(turn: Rewrite) -> tuple[float, str, int]:
+    return -_doubt(turn), turn.dialogue_id, turn.turn_index
+
+
+def _distinct(turns: Iterable[Rewrite]) -> list[Rewrite]:
+    first: dict[tuple[tuple[str, ...], str], Rewrite] = {}
+    for turn in turns:
+        first.setdefault((turn.history, turn.text), turn)
+    return list(first.values())
+
+
+def _fitted(utterance: str) -> str:
+    if len(utterance) <= _LONGEST_UTTERANCE:
+        return utterance
+    return f"{utterance[: _LONGEST_UTTERANCE // 2]} […] {utterance[-_LONGEST_UTTERANCE // 2 :]}"

@@ -5,6 +5,7 @@ that added the piece, and `sources` the edits that copied it.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
+from difflib import SequenceMatcher
 from itertools import groupby, pairwise
 from typing import Any, NamedTuple
 
@@ -35,6 +36,28 @@ def mark_changes(text: str, rewrite: str) -> list[Piece]:
     if _keys(apply_edits(text, edits)) != _keys(rewrite):
         return _pieces(rewrite, (), "", [])
     return _pieces(text, edits, "", [])
+
+
+def mark_difference(rewrite: str, reference: str) -> list[Piece]:
+    """`reference`, with what `rewrite` lacks as added and what it has besides as removed.
+
+    Unlike an edit, a difference may be in punctuation alone, since exact match counts that.
+    """
+    ours, theirs = split_words(rewrite), split_words(reference)
+    matcher = SequenceMatcher(None, _keys(rewrite), _keys(reference))
+    pieces: list[Piece] = []
+    position = 0
+    for tag, i, j, k, m in matcher.get_opcodes():
+        if tag == "equal":
+            continue
+        start = theirs[k].start if k < len(theirs) else len(reference)
+        end = theirs[m - 1].end if k < m else start
+        surplus = rewrite[ours[i].start : ours[j - 1].end] if i < j else ""
+        pieces += [["kept", reference[position:start]], ["removed", surplus]]
+        pieces.append(["added", reference[start:end]])
+        position = end
+    pieces.append(["kept", reference[position:]])
+    return _bounded([[kind, shorten(text), "", []] for kind, text in pieces])
 
 
 def _keys(text: str) -> list[str]:
@@ -85,6 +108,10 @@ def _pieces(text: str, edits: Iterable[Edit], turn: str, sources: list[_Span]) -
             copied_by = [span.edit for span in sources if span.start <= a and b <= span.end]
             pieces.append([kind, shorten(stretch[a - offset : b - offset]), edit, copied_by])
         offset = end
+    return _bounded(pieces)
+
+
+def _bounded(pieces: list[Piece]) -> list[Piece]:
     pieces = [piece for piece in pieces if piece[1]]
     if len(pieces) > _MOST_PIECES:
         pieces[_MOST_PIECES:] = [["kept", " […]", "", []]]

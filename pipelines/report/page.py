@@ -37,6 +37,7 @@ def _environment() -> Environment:
         "number": "{:,}".format,
         "many": wording.many,
         "score": wording.score,
+        "chance": wording.chance,
         "signed": wording.signed,
         "metric_name": wording.metric_name,
         "meaning": wording.meaning,

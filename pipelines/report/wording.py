@@ -1,6 +1,8 @@
 """Plain words for the names and numbers in a summary."""
 
 _METRICS = {
+    "fixed": "Fixed, of the turns that needed it",
+    "on_target": "Right, of the rewrites",
     "exact_match": "Exact match",
     "exact_match_needed": "Exact match, rewrite needed",
     "exact_match_complete": "Complete turns left alone",
@@ -29,18 +31,21 @@ _METRICS = {
 _MEANINGS = {
     "anaphora": "a word such as “it” is replaced",
     "ellipsis": "missing words are added",
-    "others": "the turn is complete",
-    "no_history": "nothing came before the turn",
-    "complete": "the turn already stands alone",
-    "low_confidence": "the rewrite was below the threshold",
-    "unfaithful": "the rewrite lost or invented words",
-    "role": "this speaker’s turns are not rewritten",
-    "empty": "the turn has no text",
-    "too_long": "the turn is too long for the model",
-    "no_prediction": "the file gives no rewrite for the turn",
+    "others": "the reference changes nothing",
+    "fixed": "at least half of the missing words were restored",
+    "on_target": "on target: at least half of the added words are the reference’s",
+    "exact_match_complete": "a turn is complete if its reference changes nothing",
+    "exact_match": "the turn ends up word for word as its reference, whether or not it was touched",
+    "restored_f1": "high when the words added are all of the missing words, and no others",
+    "restoration_f1": "the like, on runs of 1, 2 (F2) or 3 (F3) words that hold a restored one",
+    "bleu": "overlap with the reference in runs of up to 4 words, whether added or there already",
+    "rouge_1": "overlap with the reference in words; -2 is in pairs, -L in the longest sequence",
 }
 
-HEADLINE_METRICS = ("exact_match", "restored_f1", "bleu")
+# The three that say most, and then the literature's three.
+PLAIN_METRICS = ("fixed", "on_target", "exact_match_complete")
+CHARTED_METRICS = ("exact_match", "restored_f1", "bleu")
+HEADLINE_METRICS = PLAIN_METRICS + CHARTED_METRICS
 LOWER_IS_BETTER = frozenset({"needless_rewrites"})
 
 
@@ -51,7 +56,7 @@ def metric_name(metric: str) -> str:
 
 
 def meaning(name: str) -> str:
-    """What an utterance type or a reason means; nothing for one that the logs made up."""
+    """What an utterance type or a metric means; nothing for one that the logs made up."""
     return _MEANINGS.get(name, "")
 
 
@@ -61,6 +66,11 @@ def many(n: int, noun: str) -> str:
 
 def score(value: float | None) -> str:
     return "–" if value is None else f"{value:.1f}"
+
+
+def chance(value: float | None) -> str:
+    """From 0 to 1, as the columns and the flags have it."""
+    return "–" if value is None else f"{value:.2f}"
 
 
 def signed(value: float | None) -> str:

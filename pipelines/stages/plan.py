@@ -105,7 +105,7 @@ def _describe(
         "format_version": OUTPUT_FORMAT,
         "command": command,
         "settings": fields | {"part_size": part_size},
-        "model": model and {"name": model.name or "default", "fingerprint": model.fingerprint},
+        "model": model and model.described(fields["policy"]),
         "inputs": describe_inputs({split.path: split.file_size for split in splits}),
     }
 

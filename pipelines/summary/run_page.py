@@ -5,10 +5,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from cgm_core.metrics import coverage, gate
+from cgm_core.metrics import Counts, coverage, gate
+from cgm_core.metrics.basics import ONE, percent
 from cgm_core.metrics.outcomes import STATUSES, TYPES
+from pipelines.report.explaining import CAUSES
 from pipelines.report.page import render
-from pipelines.report.wording import HEADLINE_METRICS
+from pipelines.report.wording import CHARTED_METRICS, HEADLINE_METRICS
 from pipelines.summary.merging import MOST_LABELS, OTHER_LABELS, Statistics, sampled
 from pipelines.summary.rows import MetricRow, metric_rows, overall, rejected_count
 
@@ -20,6 +22,7 @@ class Group:
     """The figures of some turns, by metric."""
 
     name: str
+    counts: Counts
     model: dict[str, MetricRow] = field(default_factory=dict)
     unchanged: dict[str, MetricRow] = field(default_factory=dict)
 
@@ -29,30 +32,46 @@ class Group:
 
     @property
     def turns(self) -> int:
-        return self.model["status_rewritten"].n
+        """Of the speakers whose turns are rewritten. Every share on the page is of these."""
+        return self.counts.get("turns", 0) - self.counts.get("other_roles", 0)
+
+    @property
+    def rewritten(self) -> float | None:
+        return percent(self.counts.get("status.rewritten", 0), self.turns)
+
+    @property
+    def confidence(self) -> float | None:
+        mean = self.model["mean_confidence"].value
+        return None if mean is None else mean / 100
 
 
 def render_run(statistics: Statistics, run: Mapping[str, Any]) -> str:
-    counts, groups = overall(statistics), _groups(metric_rows(statistics))
+    counts, groups = overall(statistics), _groups(statistics)
     [everything] = groups["all"]
     dialogues = sampled(statistics, "dialogues")
+    curve = coverage.curve(
+        statistics.get("coverage", {}), counts.get("right", 0), everything.labelled
+    )
+    domains = [group for group in groups["domain"] if group.turns]
     return render(
         "run.html",
         run=run,
         counts=Counter(counts),
         totals=Counter(statistics.get("totals", {})),
-        other_roles=statistics.get("reasons", {}).get("role", {}).get("skipped", 0),
+        expected_incomplete=counts.get("kept.need", 0) / ONE,
+        expected_right=counts.get("confidence", 0) / ONE,
         headline_metrics=HEADLINE_METRICS,
-        statuses=STATUSES,
+        charted_metrics=CHARTED_METRICS,
+        statuses=_statuses(counts),
+        causes=CAUSES,
         predicted_types=TYPES,
         everything=everything,
         types=[group for group in groups["utterance_type"] if group.labelled],
-        domains=sorted(groups["domain"], key=lambda g: (g.name == OTHER_LABELS, -g.turns)),
+        domains=sorted(domains, key=lambda g: (g.name == OTHER_LABELS, -g.turns)),
         other_labels=OTHER_LABELS,
         most_labels=MOST_LABELS,
-        curve=coverage.curve(
-            statistics.get("coverage", {}), counts.get("right", 0), everything.labelled
-        ),
+        curve=curve,
+        thresholds=curve and _thresholds(curve, _own_threshold(run)),
         gate=[figure for figure in gate.figures(counts) if figure.n],
         reasons=_reasons(statistics),
         phrases=_phrases(statistics),
@@ -66,22 +85,46 @@ def render_run(statistics: Statistics, run: Mapping[str, Any]) -> str:
     )
 
 
-def _groups(rows: list[MetricRow]) -> dict[str, list[Group]]:
+def _groups(statistics: Statistics) -> dict[str, list[Group]]:
     groups: dict[str, dict[str, Group]] = defaultdict(dict)
-    for row in rows:
-        group = groups[row.group_by].setdefault(row.group, Group(row.group))
+    for row in metric_rows(statistics):
+        counts = statistics.get(row.group_by, {}).get(row.group, {}).get("model", {})
+        group = groups[row.group_by].setdefault(row.group, Group(row.group, counts))
         getattr(group, row.system)[row.metric] = row
     return defaultdict(list, {by: list(named.values()) for by, named in groups.items()})
+
+
+def _statuses(counts: Counts) -> dict[str, int]:
+    turns = {status: counts.get(f"status.{status}", 0) for status in STATUSES}
+    turns["skipped"] -= counts.get("other_roles", 0)
+    return {status: n for status, n in turns.items() if n}
+
+
+def _own_threshold(run: Mapping[str, Any]) -> float | None:
+    """The flag's, else the checkpoint's, which release 0.1.0 did not record."""
+    given = run.get("settings", {}).get("min_confidence")
+    return (run.get("model") or {}).get("min_confidence") if given is None else given
+
+
+def _thresholds(curve: coverage.Curve, own: float | None) -> list[tuple[coverage.Point, bool]]:
+    """The rows of the table, in order, and whether each is the run's own."""
+    rows = [(point, False) for point in curve.points[::2] if point.threshold != own]
+    rows.append((curve.taken._replace(threshold=own), True))
+    return sorted(rows, key=lambda row: (-row[0].kept, row[0].threshold or 0))
 
 
 def _commonest(counts: Mapping[str, int]) -> list[tuple[str, int]]:
     return sorted(counts.items(), key=lambda pair: (-pair[1], pair[0]))
 
 
-def _reasons(statistics: Statistics) -> dict[str, list[tuple[str, int]]]:
-    reasons = statistics.get("reasons", {})
+def _reasons(statistics: Statistics) -> dict[str, list[tuple[str, Counter[str]]]]:
+    """The causes of each status, commonest first, with their counts."""
+    causes = [(name, Counter(n)) for name, n in statistics.get("reasons", {}).items()]
     return {
-        status: _commonest({reason: n[status] for reason, n in reasons.items() if status in n})
+        status: sorted(
+            ((name, n) for name, n in causes if n[status] and name != "role"),
+            key=lambda pair: (-pair[1][status], pair[0]),
+        )
         for status in STATUSES
     }
 

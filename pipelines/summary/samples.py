@@ -2,19 +2,26 @@
 
 import heapq
 from collections.abc import Iterable, Sequence
+from itertools import islice
 from typing import Any
 
-from cgm_core.metrics import Prediction
+from cgm_core.text.faithfulness import Fault, find_fault
 from cgm_core.text.words import plain_words
+from pipelines.report.explaining import difference_from_reference, explain, judge
 from pipelines.report.marking import mark_changes, mark_dialogue, shorten
+from pipelines.summary.contexts import with_history
 from pipelines.summary.groups import label, true_type
 from pipelines.summary.merging import rank, sample
-from schemas import Rejected, Rewrite
+from schemas import Example, Rejected, Rewrite
+from schemas.checkpoint import Faithfulness
 
 PHRASES_SAMPLED = 2000
 _REJECTED_SHOWN = 10
 _TURNS_SHOWN = 30
 _TURNS_OF_LEAD_IN = 8
+# A row does not hold the fault in its candidate, so that is found again, by the strictest rule.
+_RULE = Faithfulness(language="en")
+_NOT_FOUND_AGAIN = Fault("was cut off unfinished, or broke a rule of an earlier version")
 
 
 def sample_dialogues(dialogues: Iterable[list[Rewrite]], size: int) -> dict[str, Any]:
@@ -44,7 +51,7 @@ def sample_rejected(rejected: Iterable[Rejected]) -> dict[str, Any]:
 
 
 def _is_notable(turn: Rewrite) -> bool:
-    if turn.status in ("rewritten", "abstained", "failed"):
+    if turn.status in ("rewritten", "abstained", "failed") or turn.reason == "unresolved":
         return True
     return bool(turn.reference and turn.reference != turn.text)
 
@@ -59,30 +66,37 @@ def _dialogue(turns: Sequence[Rewrite]) -> dict[str, Any]:
     first_notable = next((i for i, turn in enumerate(turns) if _is_notable(turn)), 0)
     start = max(0, min(first_notable - _TURNS_OF_LEAD_IN, len(turns) - _TURNS_SHOWN))
     shown = turns[start : start + _TURNS_SHOWN]
+    examples = (example for _, example in islice(with_history(turns), start, None))
     return {
         "id": label(turns[0].dialogue_id),
         "domains": list(dict.fromkeys(label(turn.domain) for turn in shown if turn.domain)),
         "turns_before": start,
         "turns_after": len(turns) - start - len(shown),
-        "turns": [_turn(*pair) for pair in zip(shown, mark_dialogue(shown), strict=True)],
+        "turns": list(map(_turn, shown, mark_dialogue(shown), examples)),
     }
 
 
-def _turn(turn: Rewrite, pieces: list[Any]) -> dict[str, Any]:
+def _turn(turn: Rewrite, pieces: list[Any], example: Example) -> dict[str, Any]:
     shown = {
         "role": turn.role,
         "status": turn.status,
-        "reason": turn.reason and label(turn.reason),
+        "why": None if turn.reason == "role" else explain(turn, _fault(turn, example)),
         "type": true_type(turn) or turn.predicted_type,
-        "confidence": turn.confidence,
+        "need": turn.need,
+        # For a turn left as it was, `need` says more, and two numbers would seem to disagree.
+        "confidence": None if turn.status == "unchanged" else turn.confidence,
         "switch": turn.same_domain is False,
         "pieces": pieces,
     }
     if turn.candidate is not None:
         shown["candidate"] = mark_changes(turn.text, turn.candidate)
-    if turn.reference:
-        is_right = Prediction(turn.text, turn.rewrite, turn.reference).is_right
-        shown["verdict"] = "right" if is_right else "wrong"
-        if not is_right:
-            shown["reference"] = mark_changes(turn.text, turn.reference)
+    if verdict := judge(turn):
+        shown |= {"verdict": verdict.kind, "verdict_title": verdict.title}
+        shown["reference"] = difference_from_reference(turn)
     return {key: value for key, value in shown.items() if value is not None}
+
+
+def _fault(turn: Rewrite, example: Example) -> Fault | None:
+    if turn.reason != "unfaithful" or turn.candidate is None:
+        return None
+    return find_fault(example, turn.candidate, _RULE) or _NOT_FOUND_AGAIN

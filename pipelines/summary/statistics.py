@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from cgm_core import metrics
 from cgm_core.metrics import Counts, Prediction, coverage, gate, outcomes
 from cgm_core.rewriting.history import is_spoken
+from pipelines.report.explaining import cause, judge
 from pipelines.run.parts import by_dialogue
 from pipelines.summary.groups import grouped, label
 from pipelines.summary.merging import Statistics, add, merge_statistics
@@ -26,11 +27,9 @@ def part_statistics(rewrites: Sequence[Rewrite], settings: SummarySettings) -> S
         "dialogues": len(dialogues),
         "edits": sum(len(turn.edits) for turn in rewrites if turn.status == "rewritten"),
     }
-    statistics["reasons"] = {}
-    for (reason, status), n in Counter((t.reason, t.status) for t in rewrites if t.reason).items():
-        add(statistics["reasons"], {label(reason): {status: n}})
-    statistics["coverage"] = {}
+    statistics["reasons"], statistics["coverage"] = {}, {}
     for turn in rewrites:
+        add(statistics["reasons"], _count_cause(turn))
         add(statistics["coverage"], coverage.count(turn))
     if settings.report_samples:
         statistics["dialogues"] = sample_dialogues(dialogues, settings.report_samples)
@@ -45,6 +44,16 @@ def rejected_statistics(rejected: Iterable[Rejected]) -> Statistics:
     return merge_statistics([{"rejected": table, "rejected_records": sample_rejected(records)}])
 
 
+def _count_cause(turn: Rewrite) -> dict[str, Counts]:
+    """A turn with a reason kept its text, so a reference shows whether it was missed."""
+    if not (name := cause(turn)):
+        return {}
+    counts = {str(turn.status): 1}
+    if verdict := judge(turn):
+        counts |= {"checked": 1, "missed": int(verdict.kind == "missed")}
+    return {label(name): counts}
+
+
 def _count_turns(dialogue: list[Rewrite]) -> Iterator[tuple[Rewrite, dict[str, Counts]]]:
     previous_domain = None
     for turn in dialogue:
@@ -56,6 +65,8 @@ def _count_turns(dialogue: list[Rewrite]) -> Iterator[tuple[Rewrite, dict[str, C
             }
             counts["model"] |= scores[turn.rewrite]
             counts["unchanged"] = scores[turn.text]
+            if counts["model"].keys() >= {"right", "on_target.turns"}:
+                counts["model"]["on_target.exact"] = 1
         yield turn, counts
         if is_spoken(turn):
             previous_domain = turn.domain or previous_domain

@@ -5,7 +5,7 @@ import logging
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -27,6 +27,7 @@ class PinnedCheckpoint:
 
     name: str | None
     fingerprint: str
+    min_confidence: dict[str, float] = field(default_factory=dict, compare=False)  # by policy
 
     @classmethod
     def check(cls, name: str | None) -> "PinnedCheckpoint":
@@ -34,11 +35,20 @@ class PinnedCheckpoint:
         if name and not contents.is_shipped(name) and Path(name).expanduser().is_dir():
             name = files.absolute(name)
         with _on_disk(name) as path:
-            return cls(name, contents.fingerprint(path))
+            config = contents.read_config(path)
+            least: dict[str, float] = {
+                each: config.calibration_of(each).min_confidence for each in config.policies
+            }
+            return cls(name, contents.fingerprint(path), least)
 
     @property
     def local_paths(self) -> list[str]:
         return [self.name] if self.name and Path(self.name).is_absolute() else []
+
+    def described(self, policy: str) -> dict[str, object]:
+        """For `run.json`. The report gives the threshold, which no row holds."""
+        named: dict[str, object] = {"name": self.name or "default", "fingerprint": self.fingerprint}
+        return named | {"min_confidence": self.min_confidence.get(policy)}
 
     def load(self, settings: RewriteSettings) -> "Rewriter":
         with _LOADING:

@@ -4,6 +4,7 @@ import shutil
 import pandas as pd
 import pytest
 
+from cgm_core.checkpoint.contents import read_config
 from pipelines import evaluate, rewrite, train
 from pipelines.readers import read_dialogues
 from tests import tiny
@@ -50,6 +51,11 @@ def test_a_run_scores_as_it_did_and_keeps_its_text_out(run, tmp_path):
     for file in tmp_path.iterdir():
         assert file.read_bytes() == (run / file.name).read_bytes()
     assert "Ada" not in (tmp_path / "report.html").read_text()
+
+
+def test_the_report_gives_the_threshold_of_the_runs_checkpoint(run, tiny_checkpoint):
+    default = read_config(tiny_checkpoint).calibration.min_confidence
+    assert f"This run used {default:g}." in (run / "report.html").read_text("utf-8")
 
 
 def test_a_run_can_be_given_more_metrics_and_samples_in_place(run, backbones, tmp_path):
@@ -126,10 +132,11 @@ def test_the_review_sheet_reads_as_a_log_and_is_not_overwritten(run, tmp_path, c
     sheet = tmp_path / "review.csv"
     flags = ["--review", sheet, "--review-size", 5]
     assert run_evaluate(run, flags=flags) == 0
-    lowest = sorted(pd.read_parquet(run / "rewrites").confidence.dropna())[0]
-    assert pd.read_csv(sheet).confidence[0] == pytest.approx(lowest, abs=1e-3)
+    rewritten = pd.read_parquet(run / "rewrites").query("status == 'rewritten'")
+    assert pd.read_csv(sheet).confidence[0] == pytest.approx(rewritten.confidence.min(), abs=1e-3)
     dialogues, _ = read_dialogues([str(sheet)])
-    assert [[bool(t.reference) for t in turns] for turns in dialogues] == [[False, False, True]] * 5
+    assert [[t for t in turns if t.reference] for turns in dialogues] == [d[-1:] for d in dialogues]
+    assert sorted(map(len, dialogues)) == [3, 3, 3, 5, 5]
 
     sheet.write_text("corrections")
     assert run_evaluate(run, flags=flags) == 2

@@ -97,14 +97,15 @@ def test_runs_are_compared():
     assert (exact["value"], exact["difference"], exact["n"]) == (100, 0, 18)
 
 
-def test_a_run_gives_the_review_sheet_that_it_gave():
+def test_a_run_gives_the_turns_to_review_that_it_gave():
     def to_review(sheet):
         dialogues, rejected = read_dialogues([sheet])
         assert len(dialogues) == 12 and not rejected
         return sorted([(turn.text, turn.reference or "") for turn in turns] for turns in dialogues)
 
     run(evaluate, "--input cgm-run --review new.csv")
-    assert to_review("new.csv") == to_review("review.csv")
+    # The sheet has more history now.
+    assert sorted(turns[-3:] for turns in to_review("new.csv")) == to_review("review.csv")
     asked = [("I met Ada today.", ""), ("Good.", ""), ("Who is that?", "Who is Ada?")]
     assert asked in to_review("review.csv")
 

@@ -4,39 +4,61 @@ const PAGE = 8;
 
 function filterDialogues(section) {
   const form = section.querySelector(".filters");
+  const sample = section.querySelector(".sample");
   const more = section.querySelector(".more");
   const dialogues = [...section.querySelectorAll(".dialogue")];
   let room = PAGE;
 
+  // Shows the dialogues that have a fitting turn, whole: a turn cannot be judged without its history.
   function update() {
     const wanted = [...new FormData(form)].filter(([, value]) => value);
     const fits = (turn) => wanted.every(([key, value]) => turn.dataset[key] === value);
+    const found = [];
     let turnsFound = 0;
-    let dialoguesFound = 0;
     for (const dialogue of dialogues) {
       const turns = [...dialogue.querySelectorAll(".turn")];
-      // The other turns stay, faded: a rewrite cannot be judged without its history.
-      for (const turn of turns) turn.classList.toggle("faded", !fits(turn));
-      const found = turns.filter(fits).length;
-      turnsFound += found;
-      dialoguesFound += found > 0;
-      dialogue.hidden = !found || dialoguesFound > room;
+      for (const turn of turns) turn.classList.toggle("found", wanted.length > 0 && fits(turn));
+      const fitting = turns.filter(fits).length;
+      turnsFound += fitting;
+      if (fitting) found.push(dialogue);
+      dialogue.hidden = !fitting || found.length > room;
     }
-    more.hidden = dialoguesFound <= room;
+    more.hidden = found.length <= room;
     form.querySelector("output").value = turnsFound
-      ? `${many(turnsFound, "turn")} in ${many(dialoguesFound, "dialogue")}`
+      ? `${many(turnsFound, "turn")} in ${many(found.length, "dialogue")}`
       : "No turn in the sample fits";
+    remember();
+    return found;
+  }
+
+  // A browser would restore the form's values unannounced, and forget how long the list was.
+  function remember() {
+    history.replaceState({ choices: Object.fromEntries(new FormData(form)), room }, "");
+  }
+
+  function restore() {
+    for (const select of form.querySelectorAll("select")) {
+      select.value = history.state?.choices[select.name] ?? "";
+    }
+    room = history.state?.room ?? PAGE;
+    update();
   }
 
   form.addEventListener("change", () => {
     room = PAGE;
     update();
+    sample.scrollIntoView();
+    sample.querySelector(".found")?.scrollIntoView({ block: "nearest" });
   });
   more.addEventListener("click", () => {
     room += PAGE;
-    update();
+    update()[room - PAGE].querySelector("h3").focus();
   });
-  update();
+  sample.addEventListener("focusin", (event) => event.target.scrollIntoView({ block: "nearest" }));
+  new ResizeObserver(() => sample.style.setProperty("--bar", `${form.offsetHeight}px`)).observe(form);
+  addEventListener("pageshow", restore);
+  addEventListener("hashchange", () => (history.state ? restore() : remember()));
+  restore();
 }
 
 function many(n, noun) {
@@ -57,8 +79,20 @@ function lightSources(section) {
   section.addEventListener("focusin", light);
 }
 
+function hintAtHiddenColumns(scroller) {
+  const hint = scroller.previousElementSibling;
+  const observer = new ResizeObserver(() => {
+    const fits = scroller.scrollWidth <= scroller.clientWidth;
+    // Later, since the hint may itself resize the table's card.
+    requestAnimationFrame(() => (hint.hidden = fits));
+  });
+  observer.observe(scroller);
+  observer.observe(scroller.firstElementChild);
+}
+
 const section = document.getElementById("dialogues");
 if (section) {
   filterDialogues(section);
   lightSources(section);
 }
+document.querySelectorAll(".scroll").forEach(hintAtHiddenColumns);

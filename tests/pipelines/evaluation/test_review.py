@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pipelines.evaluation.review import least_confident, write_review
+from pipelines.evaluation.review import worth_reviewing, write_review
 from pipelines.readers import read_dialogues
-from tests.made_rewrites import dialogue, turn, withheld
+from tests.made_rewrites import dialogue, flat, reply, turn, withheld
 
 FORMULAS = ["=1+1", "+1 555", "-x", "@SUM(A1)", "\t=1", " =A1", "＝1"]
 VALUES = ["007", "1/2", "May 5", "7 pm", "true", "'tis"]
@@ -23,31 +23,59 @@ def read(path):
     return [[(t.role, t.text, t.reference) for t in turns] for turns in dialogues]
 
 
-def test_the_least_confident_come_first_once_each_whatever_the_parts():
-    turns = dialogue(
-        "d",
+def each_after_a_reply(*turns):
+    return [dialogue(f"d{n}", reply("Rome."), said) for n, said in enumerate(turns)]
+
+
+def test_the_most_doubtful_come_first_once_each_whatever_the_parts():
+    dialogues = each_after_a_reply(
         turn("sure", "sure thing", confidence=0.9),
-        turn("gated"),
+        turn("no model saw this"),
         withheld("twice", "twice over", confidence=0.2),
-        turn("kept", confidence=0.4),
+        turn("fair", "fair enough", confidence=0.4),
         withheld("twice", "twice over", confidence=0.1),
-        turn("zero", confidence=0.0),
+        turn("zero", "zero hour", confidence=0.0),
     )
-    chosen = least_confident([turns], 3)
-    assert [t.turn_index for t in chosen] == [5, 4, 3]
-    assert least_confident([[t] for t in reversed(turns)], 3) == chosen
+    chosen = worth_reviewing([flat(dialogues)], 3)
+    assert [t.dialogue_id for t in chosen] == ["d5", "d4", "d3"]
+    assert worth_reviewing(reversed(dialogues), 3) == chosen
 
 
-def test_turns_that_the_gate_passed_over_fill_the_sheet(tmp_path):
+@pytest.mark.parametrize("has_need", [True, False])
+def test_likely_misses_have_their_share_however_many_rewrites_are_doubtful(tmp_path, has_need):
+    def kept(text, need, **fields):
+        return turn(text, need=need if has_need else None, **{"same_domain": True} | fields)
+
+    dialogues = each_after_a_reply(
+        *[turn(f"Why {n}?", f"Why Rome {n}?", confidence=0.01) for n in range(20)],
+        *[kept(f"Thanks {n}.", 0.02) for n in range(20)],
+        *[kept(f"Bye {n}.", 0.1, confidence=0.9) for n in range(20)],
+        kept("Is it far?", 0.4),
+        kept("A hotel there.", 0.8, reason="no_history", same_domain=False),
+        kept("The price?", 0.7, confidence=0.3),
+    )
+    write_review(worth_reviewing(dialogues, 8), str(tmp_path / "review.csv"))
+    sheet = {row["text"].lstrip("'"): row for row in rows(tmp_path / "review.csv")}
+    assert sum(row["outcome"] == "rewritten" for row in sheet.values()) == 4
+    assert sheet["Is it far?"]["outcome"] == "passed over by the gate"
+    assert sheet["The price?"]["outcome"] == "left by the generator"
+    assert sheet["A hotel there."]["outcome"] == "history dropped by the gate"
+    assert sheet["A hotel there."]["history_1"] == "Rome."
+
+
+def test_the_history_is_the_dialogues_own_and_not_what_was_cut_for_the_model(tmp_path):
+    answer = "There are many. " * 40 + "The best is the Golden Wok."
     turns = dialogue(
         "d",
-        turn("opening"),
-        turn("eta?", same_domain=True, history=("Load 7 left.",)),
-        turn("sure", "sure thing", confidence=0.9),
+        reply("😀" * 20_000),
+        turn("Any there?", "Any in Rome?"),
+        reply(answer),
+        turn("Is it far?", confidence=0.5, history=("There are",)),
     )
-    write_review(least_confident([turns], 5), str(tmp_path / "review.csv"))
-    sheet = [(row["text"], row["confidence"]) for row in rows(tmp_path / "review.csv")]
-    assert sheet == [("sure", "0.900"), ("eta?", "")]
+    write_review(worth_reviewing([turns], 1), str(tmp_path / "review.csv"))
+    [row] = rows(tmp_path / "review.csv")
+    assert (row["history_2"], row["history_3"]) == ("Any in Rome?", answer)
+    assert len(row["history_1"].encode("utf-16-le")) // 2 <= 32_767  # what a cell of Excel holds
 
 
 def test_a_corrected_sheet_gives_history_as_context_and_the_rewrite_as_reference(tmp_path):

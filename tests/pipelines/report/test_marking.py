@@ -4,7 +4,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cgm_core.text.edits import apply_edits
-from pipelines.report.marking import mark_changes, mark_dialogue
+from cgm_core.text.words import split_words
+from pipelines.report.marking import mark_changes, mark_dialogue, mark_difference
 from tests.made_rewrites import dialogue, reply, turn
 
 
@@ -56,3 +57,16 @@ def test_pieces_spell_the_text_and_the_rewrite(first, first_rewrite, second, sec
         if said.edits:
             assert shown(pieces, without="removed") == apply_edits(said.text, said.edits)
             assert shown(pieces, without="added") == said.text
+
+
+def test_a_difference_in_punctuation_alone_is_marked():
+    assert mark_difference("Why Rome", "Why Rome?")[-1] == ["added", "?", "", []]
+
+
+@settings(derandomize=True, max_examples=60, deadline=None)
+@given(*[words.map(" ".join)] * 2)
+def test_a_difference_spells_the_reference_and_the_rewrites_words(rewrite, reference):
+    pieces = mark_difference(rewrite, reference)
+    assert shown(pieces, without="removed") == reference
+    ours = " ".join(text for kind, text, *_ in pieces if kind != "added")
+    assert [word.key for word in split_words(ours)] == [word.key for word in split_words(rewrite)]

@@ -1,69 +1,68 @@
-import shutil
-from html.parser import HTMLParser
+from dataclasses import replace
 
 import pytest
 
-from pipelines.summary import (
-    SummarySettings,
-    merge_statistics,
-    part_statistics,
-    rejected_statistics,
-    samples,
-    write_summary,
-)
+from pipelines.summary import samples
 from schemas import Rejected
-from tests.made_rewrites import dialogue, flat, reply, turn, varied_dialogues, withheld
+from tests.made_rewrites import dialogue, flat, reply, turn, withheld
+from tests.pipelines.report.pages import SMALL, Page, write
 
 MARKUP = '"><script>alert(1)</script><img src=x onerror=alert(1)>{{ 7 * 7 }}'
-SMALL = [
-    dialogue(
-        "right",
-        reply("Try the Golden Wok or Nandos."),
-        turn(
-            "Where is it?",
-            "Where is the Golden Wok?",
-            source=0,
-            reference="Where is the Golden Wok?",
-        ),
-        turn("How far?", "How far is Nandos?", source=0, reference="How far is Nandos?"),
-    ),
-    dialogue("wrong", turn("Why?", "Why Rome?", reference="Why Oslo?")),
-    dialogue("withheld", withheld("Is it?", "Is Rome?", reference="Is Rome?", confidence=0.1)),
-]
 
 
-def write(folder, rewrites, rejected=(), run=None, shown=40):
-    parts = part_statistics(rewrites, SummarySettings()), rejected_statistics(rejected)
-    settings = SummarySettings(report_samples=shown)
-    write_summary(merge_statistics(parts), str(folder), run or {}, settings)
-    return folder / "report.html"
+def test_the_top_tells_fixed_right_and_left_alone_apart(tmp_path):
+    needed = {"reference": "Why is Rome so old?"}
+    rewrites = dialogue(
+        "d",
+        turn("Why?", "Why is Rome so old?", **needed),
+        turn("Why?", "Why is old Rome so?", **needed),
+        turn("Why?", "Why Oslo?", **needed),
+        *[turn("Why?", **needed)] * 2,
+        turn("Thanks", "Thanks Rome", reference="Thanks"),
+        *[turn("Thanks", reference="Thanks")] * 9,
+        turn("Why?", "Why Rome?"),
+        reply("So."),
+    )
+    text = Page(write(tmp_path, rewrites)).text
+    assert "5 of 16 turns were rewritten." in text
+    assert "Of 5 turns that needed a rewrite 40.0% 2 were fixed" in text
+    assert "Of 4 rewrites that could be checked 50.0% 2 were right" in text
+    assert "1 matched it word for word" in text
+    assert "Of 10 complete turns 90.0% 9 were left alone" in text
+    assert "passed over by the gate it judged the turn complete (complete) 2 missed, of 11" in text
 
 
-class Page(HTMLParser):
-    def __init__(self, path):
-        super().__init__()
-        self.tags, self.attributes, self.text = [], [], ""
-        self.feed(path.read_text("utf-8"))
-        self.text = " ".join(self.text.split())
-
-    def handle_starttag(self, tag, attributes):
-        self.tags.append(tag)
-        self.attributes += attributes
-
-    def handle_data(self, data):
-        self.text += data
-
-
-def test_the_headline_gives_the_result_beside_the_baseline(tmp_path):
-    text = Page(write(tmp_path, flat(SMALL))).text
-    assert "3 of 4 turns were rewritten" in text
-    assert "50.0% match it exactly; changing nothing would score 0.0%" in text
-
-
-def test_without_references_precision_is_called_an_estimate(tmp_path):
-    text = Page(write(tmp_path, [turn("Why?", "Why Rome?", confidence=0.7)])).text
+def test_without_references_every_figure_is_called_an_estimate(tmp_path):
+    rewrites = dialogue(
+        "d",
+        turn("Hello", reason="no_history"),
+        turn("Why?", "Why Rome?", confidence=0.7, need=0.9),
+        turn("Thanks", need=0.2),
+        turn("Do it", reason="unresolved", need=0.9, confidence=0.5),
+        withheld("Who?", "Who won?", need=0.7, confidence=0.1),
+    )
+    text = Page(write(tmp_path, rewrites)).text
+    assert (
+        "Of 3 turns judged and kept as typed ≈60% about 2 may still not stand alone An est" in text
+    )
     assert "Estimated precision" in text
     assert "Exact match" not in text
+    without_need = Page(write(tmp_path, [replace(said, need=None) for said in rewrites])).text
+    assert "do not stand alone cannot be estimated" in without_need
+
+
+@pytest.mark.parametrize(
+    ("flag", "default", "said"),
+    [
+        (0.35, 0.001, "used 0.35."),
+        (0, 0.2, "used 0."),
+        (None, 0.001, "used 0.001."),
+        (None, None, "did not record"),
+    ],
+)
+def test_the_runs_own_threshold_is_given(tmp_path, flag, default, said):
+    run = {"settings": {"min_confidence": flag}, "model": {"name": "m", "min_confidence": default}}
+    assert f"{said} " in Page(write(tmp_path, flat(SMALL), run=run)).text
 
 
 def test_phrases_from_a_sample_of_the_edits_are_scaled_and_marked(tmp_path, monkeypatch):
@@ -80,6 +79,7 @@ def test_users_text_stays_text_wherever_it_appears(tmp_path):
         reply(MARKUP, domain="other"),
         turn("Why?", f"Why {MARKUP}?", source=0, **labels),
         withheld(MARKUP, MARKUP + " too", confidence=0.1),
+        withheld("Why?", f"Why {MARKUP[::-1]}?", "unfaithful", rewritten_by=MARKUP),
         turn(MARKUP, status="failed", reason=MARKUP),
     )
     rejected = [Rejected(source_file=MARKUP, source_line=1, reason=MARKUP, raw=MARKUP)]
@@ -104,68 +104,3 @@ def test_no_samples_leaves_out_all_of_the_users_text(tmp_path):
     assert "ValueError" in text
     assert "unknown role" in text
     assert not [file for file in tmp_path.iterdir() if b"secret" in file.read_bytes()]
-
-
-@pytest.fixture(scope="module")
-def browser():
-    found = map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))
-    if not (executable := next(filter(None, found), None)):
-        pytest.skip("no Chromium or Chrome is on PATH")
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=executable)
-
-
-@pytest.fixture
-def tab(browser):
-    """Fails the test if its page asks for anything, or logs an error."""
-    tab, faults = browser.new_page(), []
-    tab.on("request", lambda r: r.is_navigation_request() or faults.append(r.url))
-    tab.on("console", lambda message: faults.append(message.text))
-    tab.on("pageerror", lambda error: faults.append(error.message))
-    yield tab
-    tab.close()
-    assert faults == []
-
-
-def test_filters_combine(tab, tmp_path):
-    tab.goto(write(tmp_path, flat(SMALL)).as_uri())
-
-    def visible(**choices):
-        for name, value in choices.items():
-            tab.select_option(f"select[name={name}]", value)
-        return sorted(
-            name.strip() for name in tab.locator(".dialogue:visible h3").all_inner_texts()
-        )
-
-    assert visible() == ["right", "withheld", "wrong"]
-    assert visible(verdict="wrong") == ["withheld", "wrong"]
-    assert visible(status="rewritten") == ["wrong"]
-    assert visible(type="anaphora") == []
-    assert tab.inner_text("output") == "No turn in the sample fits"
-    assert visible(verdict="") == ["right"]
-    assert tab.inner_text("output") == "1 turn in 1 dialogue"
-    assert tab.locator(".turn:visible:not(.faded) ins").all_inner_texts() == ["the Golden Wok"]
-
-
-def test_pointing_at_an_edit_lights_its_own_source(tab, tmp_path):
-    tab.goto(write(tmp_path, flat(SMALL)).as_uri())
-    tab.hover("ins:text('is Nandos')")
-    assert tab.locator("mark.lit").all_inner_texts() == ["Nandos"]
-
-
-def test_more_dialogues_come_on_request(tab, tmp_path):
-    tab.goto(write(tmp_path, flat(varied_dialogues(12))).as_uri())
-    assert tab.locator(".dialogue:visible").count() == 8
-    tab.click(".more")
-    assert tab.locator(".dialogue:visible").count() == 12
-    assert tab.is_hidden(".more")
-
-
-@pytest.mark.parametrize("width", [360, 1280])
-def test_the_page_fits_its_window(tab, tmp_path, width):
-    unbroken = dialogue("x" * 150, turn("y" * 150, "y" * 150 + " " + "z" * 150), domain="w" * 150)
-    tab.set_viewport_size({"width": width, "height": 800})
-    tab.goto(write(tmp_path, flat(varied_dialogues(6)) + unbroken).as_uri())
-    assert tab.evaluate("document.documentElement.scrollWidth") == width

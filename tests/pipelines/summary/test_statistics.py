@@ -136,10 +136,19 @@ def test_a_lower_threshold_brings_back_low_confidence_but_not_unfaithful_rewrite
         withheld("How?", "How so?", "unfaithful", reference="How so?", confidence=0.9),
     )
     bands = part_statistics(rewrites, SETTINGS)["coverage"]
-    points = {point.threshold: point[1:] for point in coverage.curve(bands, right=1, labelled=4)}
-    assert points[0.3] == pytest.approx((3, 100, 190 / 3, 200 / 3, 50))
-    assert points[0.6] == pytest.approx((2, 200 / 3, 80, 50, 25))
-    assert points[0.65] == pytest.approx((1, 100 / 3, 100, 100, 50))
+    curve = coverage.curve(bands, exact=1, labelled=4)
+    # Kept, coverage, checked, precision, right and wrong dropped, exact match.
+    points = {point.threshold: point[1:] for point in curve.points}
+    assert points[0.3] == pytest.approx((3, 100, 3, 200 / 3, 0, 0, 50))
+    assert points[0.6] == curve.taken[1:] == pytest.approx((2, 200 / 3, 2, 50, 1, 0, 25))
+    assert points[0.65] == pytest.approx((1, 100 / 3, 1, 100, 1, 1, 50))
+
+
+def test_without_references_what_a_threshold_drops_is_estimated_from_confidence():
+    rewrites = [turn("Why?", "Why Rome?", confidence=chance) for chance in [0.2] * 10 + [0.8]]
+    curve = coverage.curve(part_statistics(rewrites, SETTINGS)["coverage"], exact=0, labelled=0)
+    assert curve.is_estimate
+    assert curve.points[10] == pytest.approx((0.5, 1, 100 / 11, 0, 80, 2, 8, None))
 
 
 def test_reasons_that_quote_their_record_are_counted_together():

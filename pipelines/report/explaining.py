@@ -1,0 +1,102 @@
+"""What became of a turn and how it fared against its reference, in a few words each."""
+
+from typing import NamedTuple
+
+from cgm_core.metrics import Prediction
+from cgm_core.metrics.on_target import is_fixed, is_on_target
+from cgm_core.text.faithfulness import Fault
+from pipelines.report.marking import Piece, mark_difference, shorten
+from schemas import Rewrite
+
+_MAKERS = {"cgm": "CGM", "tptr": "T-Ptr", "editor": "the editor", "llm": "the LLM"}
+
+
+class Cause(NamedTuple):
+    """`reason` is the value in the column of that name."""
+
+    reason: str
+    title: str
+    meaning: str
+
+
+# Whether a turn stands alone is the model's guess, and is never worded as a fact.
+CAUSES = {
+    "passed_over": Cause("complete", "passed over by the gate", "it judged the turn complete"),
+    "left": Cause("complete", "left by the generator", "it found no change worth making"),
+    "unresolved_passed_over": Cause(
+        "unresolved", "unresolved, passed over by the gate", "it probably does need a rewrite"
+    ),
+    "unresolved_left": Cause(
+        "unresolved", "unresolved, left by the generator", "probably needs a rewrite; none found"
+    ),
+    "history_dropped": Cause(
+        "no_history", "history dropped by the gate", "it saw a new domain, so nothing to copy from"
+    ),
+    "no_history": Cause("no_history", "no history", "nothing came before the turn"),
+    "low_confidence": Cause(
+        "low_confidence", "withheld as doubtful", "the rewrite was below the threshold"
+    ),
+    "unfaithful": Cause(
+        "unfaithful", "withheld by the checks", "the rewrite lost, invented or garbled words"
+    ),
+    "role": Cause("role", "another speaker", "this speaker’s turns are not rewritten"),
+    "empty": Cause("empty", "empty", "the turn has no text"),
+    "too_long": Cause("too_long", "too long", "the model cannot take the turn"),
+    "no_prediction": Cause("no_prediction", "no prediction", "the file gives no rewrite for it"),
+}
+
+
+class Verdict(NamedTuple):
+    kind: str  # right, wrong, needless, missed or left alone
+    title: str
+
+
+def cause(turn: Rewrite) -> str | None:
+    """The turn's reason, made finer where one reason has two causes."""
+    step = "passed_over" if turn.confidence is None else "left"
+    if turn.reason == "complete":
+        return step
+    if turn.reason == "unresolved":
+        return f"unresolved_{step}"
+    if turn.reason == "no_history" and turn.same_domain is False:
+        return "history_dropped"
+    return turn.reason
+
+
+def explain(turn: Rewrite, fault: Fault | None = None) -> str:
+    """`fault` is what the checks find in a withheld candidate."""
+    maker = f" by {_MAKERS.get(turn.rewritten_by, turn.rewritten_by)}" if turn.rewritten_by else ""
+    if turn.status == "rewritten":
+        return f"rewritten{maker}"
+    if not (known := CAUSES.get(cause(turn) or "")):
+        return f"{turn.status}: {shorten(turn.reason)}" if turn.reason else turn.status
+    meaning = known.meaning
+    if fault:
+        meaning = f"the rewrite {fault.cause}" + (f" (“{shorten(fault.word)}”)" * bool(fault.word))
+    return f"{known.title}: {meaning.replace('the rewrite', f'the rewrite{maker}', 1)}"
+
+
+def judge(turn: Rewrite) -> Verdict | None:
+    """A rewrite is right if it is on target, as at the top of the report."""
+    if not turn.reference:
+        return None
+    prediction = Prediction(turn.text, turn.rewrite, turn.reference)
+    text, rewrite, _ = prediction.tokens
+    if not prediction.needs_rewrite:
+        if prediction.is_right:
+            return Verdict("left alone", "rightly left alone")
+        return Verdict("needless", "needless rewrite")
+    if rewrite == text:
+        return Verdict("missed", "missed")
+    if prediction.is_right:
+        return Verdict("right", "right: exact match")
+    if is_on_target(prediction):
+        return Verdict("right", "right: on target" if is_fixed(prediction) else "right in part")
+    return Verdict("wrong", "wrong rewrite")
+
+
+def difference_from_reference(turn: Rewrite) -> list[Piece] | None:
+    """None where there is no reference, or the rewrite matches it."""
+    if not turn.reference or Prediction(turn.text, turn.rewrite, turn.reference).is_right:
+        return None
+    return mark_difference(turn.rewrite, turn.reference)
