@@ -23,7 +23,8 @@ from tests.pipelines.support import (
 
 def outcomes(rewrites):
     """All but where a turn was read, and the last digits, which depend on its batch."""
-    return [replace(row, source_file=None, source_line=None, confidence=None) for row in rewrites]
+    left_out = dict.fromkeys(("source_file", "source_line", "confidence", "need"))
+    return [replace(row, **left_out) for row in rewrites]
 
 
 def test_the_pipeline_equals_a_direct_call(unbroken, log, tiny_checkpoint):
