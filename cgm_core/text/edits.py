@@ -2,13 +2,19 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from difflib import SequenceMatcher
-from itertools import pairwise
+from itertools import groupby, pairwise
+
+from rapidfuzz.distance import Levenshtein
 
 from cgm_core.text.words import Word, is_mark, plain_words, split_words
 from schemas import Edit
 from schemas.records import UtteranceType
 
 _LONG_TURN_WORDS = 300
+_HUGE_TURN_WORDS = 1000
+_MOST_WORDS_CHANGED = 1000
+# More than any one letter with its accents.
+_SEAM_CHARACTERS = 32
 _BROKEN_CHARACTER = "\N{REPLACEMENT CHARACTER}"
 
 
@@ -52,9 +58,24 @@ def utterance_type(text: str, edits: Sequence[Edit]) -> UtteranceType:
 
 def _differences(old: list[str], new: list[str]) -> Iterator[tuple[int, int, int, int]]:
     """Where `old[i:j]` became `new[k:m]`."""
+    if max(len(old), len(new)) > _HUGE_TURN_WORDS:
+        return _banded_differences(old, new)
     # The exact search is quadratic in repeats, as of a ruled line, so long turns may skip those.
     matcher = SequenceMatcher(None, old, new, autojunk=len(new) > _LONG_TURN_WORDS)
     return ((i, j, k, m) for tag, i, j, k, m in matcher.get_opcodes() if tag != "equal")
+
+
+def _banded_differences(old: list[str], new: list[str]) -> Iterator[tuple[int, int, int, int]]:
+    """In linear time. Texts that differ in very many words count as one replacement."""
+    distance = Levenshtein.distance(old, new, score_cutoff=_MOST_WORDS_CHANGED)
+    if distance > _MOST_WORDS_CHANGED:
+        yield 0, len(old), 0, len(new)
+        return
+    steps = Levenshtein.opcodes(old, new, score_hint=distance)
+    for is_equal, group in groupby(steps, lambda step: step.tag == "equal"):
+        if not is_equal:
+            run = list(group)
+            yield run[0].src_start, run[-1].src_end, run[0].dest_start, run[-1].dest_end
 
 
 def _insertion_place(text: str, words: list[Word], index: int) -> int:
@@ -97,7 +118,7 @@ def _spaced(
     for previous, word in pairwise(added):
         # The text's own emoji stay where they are, so they must not come a second time.
         gap = candidate[previous.end : word.start]
-        kept = "".join(c for c in gap if c.isspace() or c not in text + _BROKEN_CHARACTER)
+        kept = "".join(c for c in gap if c.isspace() or not (c == _BROKEN_CHARACTER or c in text))
         words += (kept.replace("  ", " ") or " " * bool(gap)) + candidate[word.start : word.end]
     words += unseen
 
@@ -109,4 +130,5 @@ def _spaced(
 
 def _would_fuse(left: str, right: str) -> bool:
     """Whether one word would run across the seam."""
+    left, right = left[-_SEAM_CHARACTERS:], right[:_SEAM_CHARACTERS]
     return any(word.start < len(left) < word.end for word in split_words(left + right))

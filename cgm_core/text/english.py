@@ -96,12 +96,17 @@ SENSES = tuple(
     tuple(map(_words, group.split(",")))
     for group in (
         "to into, from",
-        "and, or",
+        "in, out",
+        "on, off",
+        "for, against",
+        "and, or, but",
         "i me my we us our, you your",
         "can could, will would ll, should, did",
         "who whom, when, where, why",
     )
 )
+# Without one of these, the words after it would attach to the insert: "move the refund savings".
+JOINING_WORDS = _words("to into from and or")
 QUANTITY_OR_ORDER = _pattern(
     r"\b(?:two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|hundred|thousand"
     r"|(?:twen|thir|fou?r|fif|six|seven|eigh|nine)(?:teen|ty)|before|after)\b|[\p{Sm}\p{Sc}%#]"
@@ -119,7 +124,7 @@ DENIAL = _pattern(
     r"\b(?:nope|nah|naw|negative)\b|\bno+\b(?= *(?:$|[^\w ]|(?:thanks?|i|its?|but|not)\b))"
     r"|^\W*(?:no+|not|never|none|(?:i )?(?:do not|don['’]?t))\b"
 )
-BARE_DENIAL = _pattern(r"\W*(?:no+|nope|nah|naw)\W*(?:thanks|thank you)?\W*")
+BARE_DENIAL = _pattern(r"\W*+(?:no+|nope|nah|naw)\W*+(?:thanks|thank you)?\W*+")
 ASSENT = _pattern(r"\W*(?:yes|yeah|yep|yup|sure)\b")
 # "not" with no verb before it, as in "Not right now", waits for the words that were left out.
 ELLIPTICAL_NOT = _pattern(r"(?<=^|[.,!?] *|\n)not\b")

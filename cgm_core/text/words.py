@@ -8,6 +8,9 @@ import snowballstemmer
 
 from cgm_core.text.english import FUNCTION_WORDS
 
+# Anything longer has no inflections, and the stemmer would take more than linear time over it.
+LONGEST_WORD = 64
+
 UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}"
 LETTER = rf"[[\p{{L}}\p{{N}}_]--[{UNSPACED}]]"
 RUN = rf"{LETTER}(?:{LETTER}|\p{{M}})*"
@@ -38,14 +41,18 @@ def is_mark(key: str) -> bool:
 
 def plain_words(text: str) -> list[str]:
     """The keys of the words alone, without punctuation."""
-    return [word.key for word in split_words(text) if not is_mark(word.key)]
+    return [key for key in map(_key, _WORD.findall(text)) if not is_mark(key)]
 
 
 def content_stems(text: str) -> set[str]:
     return {stem(word) for word in plain_words(text) if word not in FUNCTION_WORDS}
 
 
-@lru_cache(maxsize=65536)
 def stem(word: str) -> str:
+    return word if len(word) > LONGEST_WORD else _stem(word)
+
+
+@lru_cache(maxsize=65536)
+def _stem(word: str) -> str:
     # A stemmer keeps state, so threads cannot share one.
     return str(snowballstemmer.stemmer("english").stemWord(word))

@@ -22,8 +22,7 @@ def invented(change: Change) -> Iterator[str]:
     if literals := literal_keys(rewrite):
         yield from sorted(literals - literal_keys(said) - literal_keys(names))
     yield from (symbol for symbol in _SYMBOL.findall(rewrite) if symbol not in said)
-    known = set(plain_words(without_literals(f"{said}\n{names}")))
-    words = plain_words(NEGATION.sub(" ", without_literals(rewrite)))
+    known, words = set(_bare_words(f"{said}\n{names}")), _bare_words(rewrite)
     if new := set(words) - known - FUNCTION_WORDS - LINKING_WORDS:
         roots = {root for word in known for root in _roots(word)}
         yield from (word for word in words if word in new and not _roots(word) & roots)
@@ -43,10 +42,14 @@ def echoed(change: Change) -> Iterator[str]:
     """A sentence of the history in the turn's place."""
     before, after = set(plain_words(change.text)), plain_words(change.rewrite)
     if 2 * len(before.intersection(after)) < len(before):
-        history = change.example.history
+        history = change.history
         sentences = (s for said in history for s in (said, *SENTENCE_END.split(said)))
         if after in map(plain_words, sentences):
             yield ""
+
+
+def _bare_words(text: str) -> list[str]:
+    return plain_words(NEGATION.sub(" ", without_literals(text)))
 
 
 def _roots(word: str) -> set[str]:

@@ -10,6 +10,9 @@ from cgm_core.text.edits import find_edits
 from cgm_core.text.words import plain_words, split_words
 from schemas import Edit, Example
 
+# Of each end of an utterance: far more than a model reads, far less than a pasted file may hold.
+CHARACTERS_READ = 50_000
+
 
 class Seam(NamedTuple):
     """An edit as words, with the word or mark on each side of it: "" at an end of the text."""
@@ -33,8 +36,12 @@ class Change:
         return self.example.text
 
     @cached_property
+    def history(self) -> tuple[str, ...]:
+        return tuple(map(_ends, self.example.history))
+
+    @cached_property
     def said(self) -> str:
-        return "\n".join((*self.example.history, self.text))
+        return "\n".join((*self.history, self.text))
 
     @cached_property
     def said_words(self) -> list[str]:
@@ -63,3 +70,12 @@ class Change:
     def touching(self, start: int, end: int) -> Iterator[Edit]:
         """The edits that take from `text[start:end]`, or put something inside it."""
         return (edit for edit in self.edits if edit.start < end and start < edit.end)
+
+
+def _ends(utterance: str) -> str:
+    if len(utterance) <= 2 * CHARACTERS_READ:
+        return utterance
+    # The cuts fall between words, as half an id must not count as said.
+    start = utterance[:CHARACTERS_READ].rpartition(" ")[0]
+    end = utterance[-CHARACTERS_READ:].partition(" ")[2]
+    return f"{start}\n{end}"

@@ -34,7 +34,7 @@ def altered(change: Change) -> Iterator[str]:
 
 
 def dropped(change: Change) -> Iterator[str]:
-    """A name that went, too many words that did, or words that went while none came."""
+    """A name or a joining word that went, too many words that did, or some while none came."""
     lost = _lost(change)
     names = content_stems(" ".join(_NAME_IN_A_SENTENCE.findall(change.text)))
     too_many = len(set(map(stem, lost))) > MOST_CONTENT_WORDS_LOST
@@ -42,6 +42,13 @@ def dropped(change: Change) -> Iterator[str]:
     before, after = Counter(plain_words(change.text)), Counter(plain_words(change.rewrite))
     if after < before:
         yield from before - after
+    for seam in change.seams:
+        # "do that to" stands for a verb, which takes its object with no word between.
+        if len(seam.removed) < 2 or seam.removed[0] in english.AUXILIARIES:
+            continue
+        last, joins_anew = seam.removed[-1], english.FUNCTION_WORDS.intersection(seam.added[-1:])
+        if last in english.JOINING_WORDS and after[last] < before[last] and not joins_anew:
+            yield last
 
 
 def dropped_from_request(change: Change) -> Iterator[str]:
@@ -68,7 +75,7 @@ def _numbers_that_point_back(change: Change) -> list[tuple[int, int]]:
     """Where the text says "these three", or "number 2" after a list."""
     matches = list(english.COUNTED.finditer(change.text))
     positions = list(english.LIST_POSITION.finditer(change.text))
-    if positions and any(len(_LIST_MARK.findall(said)) > 1 for said in change.example.history):
+    if positions and any(len(_LIST_MARK.findall(said)) > 1 for said in change.history):
         matches += positions
     return [match.span() for match in matches]
 

@@ -37,8 +37,8 @@ def negation_added(change: Change) -> Iterator[str]:
         unsaid = [
             match for match in NEGATION.finditer(edit.insert) if not _is_copied(change, match)
         ]
-        if _follows_denial(change.text, edit):
-            unsaid = unsaid[1:] if unsaid and _denied(unsaid[0]) else unsaid
+        if unsaid and _denied(unsaid[0]) and _follows_denial(change.text, edit):
+            del unsaid[0]
         yield from (match[0] for match in unsaid)
 
 
@@ -77,7 +77,7 @@ def _is_copied(change: Change, negation: regex.Match[str]) -> bool:
 
 def _affirms_question(change: Change, edit: Edit) -> bool:
     """Whether a clause made of the last utterance's words comes after the "no"."""
-    asked = "".join(change.example.history[-1:])
+    asked = "".join(change.history[-1:])
     stems = content_stems(edit.insert)
     is_clause = edit.insert.lstrip().startswith(",") or not english.AUXILIARIES.isdisjoint(
         plain_words(edit.insert)
@@ -91,7 +91,8 @@ def _skipped(change: Change, added: list[str]) -> Iterator[str]:
         return
     for match in NEGATION.finditer(change.said):
         subject = plain_words(change.said[max(0, match.start() - _REACH) : match.start()])
-        pair = (*_without_auxiliaries(subject)[-1:], *_without_auxiliaries(_denied(match))[:1])
+        before, after = _without_auxiliaries(subject), _without_auxiliaries(_denied(match))
+        pair = "".join(before[-1:]), "".join(after[:1])
         joined = pair in pairs and FUNCTION_WORDS.isdisjoint(pair)
         if joined and pair not in pairwise(_without_auxiliaries(change.said_words)):
             yield match[0]

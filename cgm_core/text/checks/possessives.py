@@ -5,6 +5,7 @@ from dataclasses import replace
 from itertools import pairwise
 
 from cgm_core.text.checks.change import Change
+from cgm_core.text.edits import apply_edits
 from cgm_core.text.english import POSSESSIVE_ALONE, TURNED
 from cgm_core.text.words import Word, plain_words, split_words
 from schemas import Edit, Example
@@ -12,25 +13,26 @@ from schemas import Edit, Example
 
 def unturned(change: Change) -> Iterator[str]:
     for edit in change.edits:
-        for owner, owned in _unturned(change.example, edit):
+        for owner, owned in _unturned(change, edit):
             yield f"{owner.key} {owned.key}"
 
 
 def turn_possessives(example: Example, edits: tuple[Edit, ...]) -> tuple[Edit, ...]:
     """The edits, with each "my" or "your" that was copied from the other speaker turned."""
-    return tuple(replace(edit, insert=_turned(example, edit)) for edit in edits)
+    change = Change(example, apply_edits(example.text, edits))
+    return tuple(replace(edit, insert=_turned(change, edit)) for edit in edits)
 
 
-def _turned(example: Example, edit: Edit) -> str:
+def _turned(change: Change, edit: Edit) -> str:
     insert = edit.insert
-    for owner, _ in reversed(_unturned(example, edit)):
+    for owner, _ in reversed(_unturned(change, edit)):
         opens_turn = insert[owner.start].isupper() and edit.start + owner.start == 0
         word = TURNED[owner.key].capitalize() if opens_turn else TURNED[owner.key]
         insert = insert[: owner.start] + word + insert[owner.end :]
     return insert
 
 
-def _unturned(example: Example, edit: Edit) -> list[tuple[Word, Word]]:
+def _unturned(change: Change, edit: Edit) -> list[tuple[Word, Word]]:
     """Each possessive and its next word that only the other speaker said, and only that way."""
     pairs = [
         (owner, owned)
@@ -39,12 +41,11 @@ def _unturned(example: Example, edit: Edit) -> list[tuple[Word, Word]]:
         if owner.key in TURNED
         and not (edit.insert[owner.start] + edit.insert[owned.start]).isupper()
     ]
-    if POSSESSIVE_ALONE.search(example.text, edit.start, edit.end):
-        return []
-    if not pairs or not example.own:
+    example = change.example
+    if not pairs or not example.own or POSSESSIVE_ALONE.search(example.text, edit.start, edit.end):
         return []
     ours, theirs = set(pairwise(plain_words(example.text))), set[tuple[str, str]]()
-    for said, own in zip(example.history, example.own, strict=True):
+    for said, own in zip(change.history, example.own, strict=True):
         (ours if own else theirs).update(pairwise(plain_words(said)))
     return [
         (owner, owned)

@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cgm_core.text.edits import apply_edits, find_edits, utterance_type
-from cgm_core.text.words import plain_words
+from cgm_core.text.words import plain_words, stem
 
 
 @pytest.mark.parametrize(
@@ -38,6 +38,26 @@ def test_edits_keep_all_else_of_the_users_string(text, candidate, rewrite, kind)
 def test_a_word_that_the_model_cannot_see_survives():
     text = "send 한국 to him"
     assert apply_edits(text, find_edits(text, "send to Bo", str.isascii)) == "send 한국 to Bo"
+
+
+def test_a_huge_turn_has_its_own_small_edits():
+    log = "x = 1 ; " * 10_000
+    text = f"Fix it: {log} Why is that slow?"
+    edits = find_edits(text, f"Fix the parser: {log} Why is that loop slow?")
+    assert [(text[e.start : e.end], e.insert) for e in edits] == [
+        ("it", "the parser"),
+        ("", " loop"),
+    ]
+
+
+def test_huge_texts_with_little_in_common_are_one_edit():
+    text, candidate = "a b " * 2000 + "end", "c b " * 2000 + "end"
+    [edit] = find_edits(text, candidate)
+    assert apply_edits(text, [edit]) == candidate
+
+
+def test_what_is_too_long_for_a_word_is_not_stemmed():
+    assert (stem("playing"), stem("play" * 100 + "ing")) == ("play", "play" * 100 + "ing")
 
 
 ANY_TEXT = st.text() | st.lists(st.sampled_from([*"ab他 ,'?\n😍", "it", "É"])).map("".join)

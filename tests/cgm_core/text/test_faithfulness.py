@@ -208,6 +208,8 @@ TRAINS = "1. Harbour Line 2. Valley Express 3. Moonlighter"
             "I killed it, no indexer now",
             "I killed the indexer, no indexer now",
         ),
+        ("Did you move the disk?", "i havn't", "i havn't moved the disk"),
+        ("Reinstall the driver.", "I will do that to both", "I will reinstall both"),
         ("Did you buy the lamp?", "yes", "yes, I bought the lamp"),
         ("What is your name?", "Chloe Zhang", "my name is Chloe Zhang"),
         ("Ask your mom.", "I asked her", "I asked my mom"),
@@ -232,6 +234,9 @@ REFUND = "The refund for order KX-90417 from Nandos is ready."
         (REFUND, "Book it and a taxi", "Book Nandos or a taxi", "swaps a word: and"),
         (REFUND, "Can I cancel it?", "Did you cancel order KX-90417?", "swaps a word: i"),
         (REFUND, "Can I cancel it?", "Should I cancel the order?", "swaps a word: can"),
+        (REFUND, "Check it in", "Check the order out", "swaps a word: in"),
+        (REFUND, "Move it to savings", "Move the refund savings", "drops a word: to"),
+        (REFUND, "Book it and a taxi", "Book Nandos a taxi", "drops a word: and"),
         (REFUND, "When is it due?", "Where is the refund due?", "swaps a word: when"),
         (REFUND, "Where is it?", "Where is the parcel?", "adds what was not said: parcel"),
         (REFUND, "Send 2 of it", "Send the refund", "alters what must stay exact: 2"),
@@ -274,3 +279,12 @@ def test_only_the_other_speakers_possessive_is_turned(own, turned):
     edits = turn_possessives(example, find_edits(example.text, "I asked your mom"))
     assert apply_edits(example.text, edits) == turned
     assert is_acceptable(example, turned, ENGLISH)
+
+
+def test_only_the_ends_of_a_huge_utterance_count_as_said():
+    filler = "." * 60_000
+    example = answering(f"The parser {filler} the lexer {filler} the linker.", "Fix it")
+    passed = [
+        is_acceptable(example, f"Fix the {w}", ENGLISH) for w in ("parser", "lexer", "linker")
+    ]
+    assert passed == [True, False, True]
