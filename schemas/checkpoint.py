@@ -18,7 +18,8 @@ class Backbone(Settings):
     """Pretrained weights: a hub id, or a folder inside the checkpoint if `bundled`."""
 
     name: str
-    sha256: str
+    sha256: str = Field(description="of the weights")
+    files: dict[str, str] = Field({}, description="the hash of each config and tokenizer file")
     revision: str | None = None
     bundled: bool = False
 

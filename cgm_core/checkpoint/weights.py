@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 from torch import Tensor
 
-from schemas.checkpoint import Backbone, GateConfig, GeneratorConfig
+from schemas.checkpoint import GateConfig, GeneratorConfig
 from schemas.errors import CheckpointError
 
 ModelConfig = TypeVar("ModelConfig", GeneratorConfig, GateConfig)
@@ -35,7 +35,7 @@ def bundled(config: ModelConfig, destination: Path) -> ModelConfig:
         for path in source.iterdir():
             if path.suffix in (".json", ".safetensors", ".txt", ".model"):
                 shutil.copyfile(path, destination / path.name)
-    backbone = Backbone(name=destination.name, sha256=config.backbone.sha256, bundled=True)
+    backbone = config.backbone.model_copy(update={"name": destination.name, "bundled": True})
     return config.model_copy(update={"backbone": backbone})
 
 
@@ -43,6 +43,5 @@ def unbundled(config: ModelConfig, folder: Path) -> ModelConfig:
     if not config.backbone or not config.backbone.bundled:
         return config
     name = str((folder / config.backbone.name).resolve())
-    return config.model_copy(
-        update={"backbone": Backbone(name=name, sha256=config.backbone.sha256)}
-    )
+    backbone = config.backbone.model_copy(update={"name": name, "bundled": False})
+    return config.model_copy(update={"backbone": backbone})

@@ -71,7 +71,8 @@ def changing(**fields):
         ("generator.safetensors", cut, "generator.safetensors is damaged"),
         ("gate.safetensors", lambda p: shutil.copy(p, p.with_stem("generator")), "does not hold"),
         ("generator-backbone/model.safetensors", flip, "not those that this checkpoint"),
-        ("generator-backbone/tokenizer.json", cut, "cannot be loaded"),
+        ("generator-backbone/tokenizer.json", cut, "was trained, in tokenizer.json"),
+        ("gate-backbone/config.json", changing(hidden_act="relu"), "was trained, in config.json"),
     ],
 )
 def test_damage_is_named(folder, name, damage, message):
