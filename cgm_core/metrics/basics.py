@@ -1,9 +1,12 @@
-"""What every family of metrics takes and gives."""
+"""What a metric is, and what it takes and gives."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, Protocol, TypeVar
+
+from schemas import Rewrite
 
 # Whole numbers only: a sum of floats would depend on the order of its terms.
 Counts = dict[str, int]
@@ -41,6 +44,14 @@ class Prediction:
         return text != reference
 
 
+@dataclass(frozen=True)
+class RunPrediction(Prediction):
+    """A prediction with the row that a run wrote for it. `reference` is "" without a label."""
+
+    turn: Rewrite
+    previous_domain: str | None  # the last domain that an earlier spoken turn was labelled with
+
+
 class Figure(NamedTuple):
     """A score from 0 to 100 over `n` turns, or None where it does not apply."""
 
@@ -50,7 +61,20 @@ class Figure(NamedTuple):
     signature: str | None = None
 
 
-def fixed(score: float) -> int:
+Counted = TypeVar("Counted", bound=Prediction, contravariant=True)
+
+
+class Metric(Protocol[Counted]):
+    """Any module with these two functions. It may give several figures."""
+
+    def count(self, prediction: Counted) -> Counts:
+        """What one turn adds to the sums, under keys that no other metric uses."""
+
+    def figures(self, counts: Counts) -> Iterator[Figure]:
+        """The scores of the turns whose counts were summed: the same ones, even for no turns."""
+
+
+def as_count(score: float) -> int:
     """A score from 0 to 1 as a count, in units of 1 / ONE."""
     return round(score * ONE)
 
@@ -65,6 +89,6 @@ def share(metric: str, counts: Counts, part: str, whole: str) -> Figure:
 
 
 def mean(metric: str, counts: Counts, total: str, turns: str) -> Figure:
-    """The mean of scores that were summed as `fixed` numbers."""
+    """The mean of scores that were summed through `as_count`."""
     n = counts.get(turns, 0)
     return Figure(metric, percent(counts.get(total, 0), n * ONE), n)

@@ -4,23 +4,19 @@ from collections import defaultdict
 from collections.abc import Sequence
 from importlib.metadata import version
 
+# The public scorer loads the model itself: with no bound on its input, and as T5 if its path has
+# "t5" in it. So these two inner names are used, and the package has an upper bound.
 from bert_score.utils import bert_cos_score_idf, model2layers
-from transformers import AutoModel
 
-from cgm_core.metrics.encoders import (
-    BATCH_SIZE,
-    best_device,
-    load_config,
-    load_tokenizer,
-    loading,
-)
+from cgm_core.checkpoint.hub import Pretrained
+from cgm_core.metrics.embedder import BATCH_SIZE, load_embedder
 
 
 class BertScore:
     metric = "bertscore_f1"
 
     def __init__(self, name: str) -> None:
-        config = load_config(name)
+        config = Pretrained(name).config()
         # The package's table of tuned layers knows many models by their name without the owner.
         known = [n for n in (name, name.rpartition("/")[2]) if n in model2layers]
         layer = model2layers[known[0]] if known else config.num_hidden_layers
@@ -28,13 +24,8 @@ class BertScore:
         versions = "|".join(f"{each}:{version(each)}" for each in ("bert-score", "transformers"))
         self.signature = f"{name}|layer:{layer}|idf:no|{versions}"
 
-        self._tokenizer = load_tokenizer(name)
-        with loading(name):
-            model = AutoModel.from_pretrained(
-                name, num_hidden_layers=layer, dtype="float32", trust_remote_code=False
-            )
-        encoder = model.get_encoder() if config.is_encoder_decoder else model
-        self._model = encoder.to(best_device()).eval()
+        model, self._tokenizer = load_embedder(name, layer)
+        self._model = model.get_encoder() if config.is_encoder_decoder else model
 
     def score(self, rewrites: Sequence[str], references: Sequence[str]) -> list[float]:
         scores = [0.0] * len(rewrites)

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from cgm_core.metrics.basics import ONE, Counts, Prediction, fixed, percent
+from cgm_core.metrics.basics import ONE, Counts, Prediction, as_count, percent
 from cgm_core.metrics.on_target import is_on_target
 from schemas import Rewrite
 
@@ -44,7 +44,7 @@ def count(turn: Rewrite) -> dict[str, Counts]:
         return {}
     if turn.confidence is None:
         return {}
-    counts = {"turns": 1, "confidence": fixed(turn.confidence)}
+    counts = {"turns": 1, "confidence": as_count(turn.confidence)}
     if turn.reference:
         prediction = Prediction(turn.text, proposal, turn.reference)
         counts["gain"] = prediction.is_right - (not prediction.needs_rewrite)

@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator
 
-from cgm_core.metrics.basics import Counts, Figure, Prediction, share
+from cgm_core.metrics.basics import Counts, Figure, RunPrediction, share
 from cgm_core.text.edits import find_edits
-from schemas import Rewrite
 
 
-def count(turn: Rewrite, previous_domain: str | None) -> Counts:
-    """`previous_domain` is the last domain that a turn spoken before `turn` was labelled with."""
+def count(prediction: RunPrediction) -> Counts:
+    turn, previous_domain = prediction.turn, prediction.previous_domain
     if turn.same_domain is None:
         return {}
     counts: Counts = {}
@@ -24,7 +23,7 @@ def count(turn: Rewrite, previous_domain: str | None) -> Counts:
             counts["gate.switches.unchecked"] = 1
     if turn.reference and turn.status in ("rewritten", "unchanged", "abstained"):
         let_through = turn.confidence is not None or turn.status != "unchanged"
-        needed = Prediction(turn.text, turn.rewrite, turn.reference).needs_rewrite
+        needed = prediction.needs_rewrite
         counts |= {"gate.needs": 1, "gate.needs.right": int(let_through == needed)}
         if needed:
             counts |= {"gate.needed": 1, "gate.needed.right": int(let_through)}

@@ -28,7 +28,7 @@ _VERDICTS = {"fixed": is_fixed, "on_target": is_on_target}
 
 
 def count(prediction: Prediction) -> Counts:
-    counts = {}
+    counts: Counts = {}
     for metric, judge in _VERDICTS.items():
         if (verdict := judge(prediction)) is not None:
             counts |= {f"{metric}.turns": 1, f"{metric}.right": int(verdict)}

@@ -5,9 +5,8 @@ from itertools import chain
 from pathlib import PurePath
 
 import torch
-from transformers import AutoModel
 
-from cgm_core.metrics.encoders import BATCH_SIZE, best_device, load_tokenizer, loading
+from cgm_core.metrics.embedder import BATCH_SIZE, load_embedder
 
 
 class SentenceCosine:
@@ -19,10 +18,7 @@ class SentenceCosine:
         else:
             self.metric, self._pooling = f"cosine_{short_name}", "mean"
         self.signature = f"{name}|pooling:{self._pooling}"
-        self._tokenizer = load_tokenizer(name)
-        with loading(name):
-            model = AutoModel.from_pretrained(name, dtype="float32", trust_remote_code=False)
-        self._model = model.to(best_device()).eval()
+        self._model, self._tokenizer = load_embedder(name)
 
     def score(self, rewrites: Sequence[str], references: Sequence[str]) -> list[float]:
         sentences = sorted({*chain(rewrites, references)}, key=lambda text: (len(text), text))

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Protocol
 
-from cgm_core.metrics.basics import ONE, Counts, Figure, fixed, percent
+from cgm_core.metrics.basics import ONE, Counts, Figure, as_count, percent
 
 
 class Encoder(Protocol):
@@ -16,7 +16,7 @@ class Encoder(Protocol):
 
 def count(encoder: Encoder, score: float) -> Counts:
     key = f"{encoder.metric} {encoder.signature}"
-    return {f"encoded {key}": 1, f"similarity {key}": fixed(score)}
+    return {f"encoded {key}": 1, f"similarity {key}": as_count(score)}
 
 
 def figures(counts: Counts) -> Iterator[Figure]:

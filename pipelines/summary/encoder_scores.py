@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
+from cgm_core.checkpoint.hub import Pretrained
 from cgm_core.metrics import Counts, similarity
 from cgm_core.metrics.similarity import Encoder
 from cgm_core.rewriting.history import is_spoken
@@ -18,13 +19,11 @@ from schemas.errors import InputError
 def check_encoders(settings: SummarySettings) -> None:
     """Raise InputError if an encoder cannot be had."""
     for metric in settings.metrics:
-        from cgm_core.metrics.encoders import load_config
-
         try:
             # Not kept: the memory is the rewriter's until the metrics' turn comes.
             _load(metric, _encoder_name(metric, settings, []))
             if metric == "bertscore" and not settings.bertscore_model:
-                load_config(MULTILINGUAL_ENCODER)  # its weights wait for a log that needs them
+                Pretrained(MULTILINGUAL_ENCODER).config()  # the weights wait until they are needed
         except InputError as error:
             raise InputError(f"{error} (name another with --{metric}-model)") from error
 

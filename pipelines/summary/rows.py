@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from cgm_core import metrics
-from cgm_core.metrics import Counts, Figure, gate, outcomes, similarity
+from cgm_core.metrics import Counts, Figure, similarity
 from pipelines.summary.merging import Statistics
 
 
@@ -44,5 +44,4 @@ def _figures(system: str, counts: Counts) -> Iterator[Figure]:
     yield from metrics.figures(counts)
     yield from similarity.figures(counts)
     if system == "model":
-        yield from gate.figures(counts)
-        yield from outcomes.figures(counts)
+        yield from metrics.row_figures(counts)

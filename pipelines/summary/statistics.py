@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from cgm_core import metrics
-from cgm_core.metrics import Counts, Prediction, coverage, gate, outcomes
+from cgm_core.metrics import Counts, Prediction, coverage
 from cgm_core.rewriting.history import is_spoken
 from pipelines.report.explaining import cause, judge
 from pipelines.run.parts import by_dialogue
@@ -57,7 +57,7 @@ def _count_cause(turn: Rewrite) -> dict[str, Counts]:
 def _count_turns(dialogue: list[Rewrite]) -> Iterator[tuple[Rewrite, dict[str, Counts]]]:
     previous_domain = None
     for turn in dialogue:
-        counts = {"model": outcomes.count(turn) | gate.count(turn, previous_domain)}
+        counts = {"model": metrics.count_row(turn, previous_domain)}
         if turn.reference:
             scores = {
                 rewrite: metrics.count(Prediction(turn.text, rewrite, turn.reference))

@@ -10,6 +10,8 @@ from sacrebleu import BLEU
 
 from cgm_core import metrics
 from cgm_core.metrics import Prediction
+from cgm_core.metrics.basics import RunPrediction
+from tests.made_rewrites import turn
 
 ENGLISH = [
     ("Where is it?", "Where is the Golden Wok?", "where is the golden wok ?"),
@@ -26,8 +28,8 @@ CHINESE = [
 
 def figures(turns):
     counts = Counter()
-    for turn in turns:
-        counts.update(metrics.count(Prediction(*turn)))
+    for texts in turns:
+        counts.update(metrics.count(Prediction(*texts)))
     return {figure.metric: figure for figure in metrics.figures(counts)}
 
 
@@ -82,6 +84,21 @@ def test_rouge_is_rouge_scores_mean_on_english(kind):
     scores = [scorer.score(reference, rewrite)[f"rouge{kind}"] for _, rewrite, reference in ENGLISH]
     expected = 100 * mean(score.fmeasure for score in scores)
     assert values(ENGLISH)[f"rouge_{kind.lower()}"] == pytest.approx(expected)
+
+
+def test_rouge_l_takes_a_turn_of_50_000_words():
+    words = [f"w{n}" for n in range(50_000)]
+    text, reference = " ".join(words[::2]), " ".join(words)
+    assert values([(text, text, reference)])["rouge_l"] == pytest.approx(100 * 2 / 3)
+
+
+def test_no_two_metrics_share_a_key_or_a_name():
+    row = turn("Who?", "Who is Bo?", reference="Who is Bo?", same_domain=True, domain="a")
+    prediction = RunPrediction(row.text, row.rewrite, row.reference, row, "b")
+    families = (*metrics._FAMILIES, *metrics._RUN_FAMILIES)
+    keys = [key for family in families for key in family.count(prediction)]
+    names = [figure.metric for family in families for figure in family.figures({})]
+    assert len(set(keys)) == len(keys) and len(set(names)) == len(names)
 
 
 def test_rouge_keeps_korean_and_chinese():

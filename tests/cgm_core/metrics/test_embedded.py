@@ -1,5 +1,6 @@
 """Expected values come from `bert_score.score`, and from each sentence embedded alone."""
 
+import inspect
 import shutil
 
 import bert_score
@@ -12,6 +13,13 @@ from cgm_core.metrics.simcse import SentenceCosine
 
 REWRITES = ["Who is Ada?", "I met Bo today, and Cy as well.", "Thanks."]
 REFERENCES = ["Who is Bo?", "I met Bo today.", "Thanks."]
+
+
+def test_the_inner_names_of_bert_score_utils_are_as_they_were():
+    assert bert_score.utils.model2layers["roberta-base"] == 10
+    parameters = list(inspect.signature(bert_score.utils.bert_cos_score_idf).parameters)
+    assert parameters[:4] == ["model", "refs", "hyps", "tokenizer"]
+    assert {"idf_dict", "batch_size", "device"} <= set(parameters)
 
 
 def test_bertscore_is_the_packages_own(backbones, tmp_path, monkeypatch):

@@ -1,4 +1,4 @@
-"""The words that a rewrite adds to the text, against those that the reference adds.
+"""The `restored_*` metrics: the words that a rewrite adds, against those that the reference adds.
 
 Pooled over all turns, so a word added to a complete turn counts against precision.
 """
