@@ -3,7 +3,7 @@
 import sys
 
 from cgm_core import Rewriter
-from cgm_core.checkpoint.backbones import fetch
+from cgm_core.checkpoint.hub import fetch
 
 if __name__ == "__main__":
     Rewriter.load(device="cpu")

@@ -7,7 +7,7 @@ from pathlib import Path
 from pydantic import ValidationError
 from safetensors import SafetensorError, safe_open
 
-from cgm_core.checkpoint.backbones import fetch
+from cgm_core.checkpoint.hub import fetch
 from schemas.checkpoint import CHECKPOINT_FORMAT, CheckpointConfig
 from schemas.errors import CheckpointError
 
