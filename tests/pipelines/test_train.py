@@ -44,11 +44,12 @@ def test_every_transformer_preset_learns_to_copy(train, backbones, logs, tmp_pat
     recipe = tmp_path / "recipe.toml"
     recipe.write_text("generator.transformer = { width = 64, decoder_layers = 1 }")
     flags = ["--config", str(recipe), "--preset", preset, "--backbone", backbones["bert"]]
+    epochs = "40" if preset == "t-gen" else "20"  # with no pointer, each name is learnt by heart
     schedule = [
         "--max-steps",
-        "150",
+        "300",
         "--epochs",
-        "20",
+        epochs,
         "--learning-rate",
         "4e-3",
         "--patience",
