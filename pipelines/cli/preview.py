@@ -10,7 +10,8 @@ from rich.text import Text
 from pipelines.readers import ReadSettings
 from pipelines.readers.dialogues import assemble, reject_if_too_long
 from pipelines.readers.discovery.planning import plan_reading
-from pipelines.readers.reading import read_split
+from pipelines.readers.linking.link import link
+from pipelines.readers.reading import ReadCounts, read_split, worded
 from pipelines.readers.split import Split
 from pipelines.report.terminal import printable
 from pipelines.run.progress import duration
@@ -35,6 +36,7 @@ class _Sample:
     rejected: int = 0
     bytes_read: int = 0
     is_cut_short: bool = False
+    counts: ReadCounts = field(default_factory=ReadCounts)
 
 
 def preview(
@@ -49,13 +51,17 @@ def preview(
     model = PinnedCheckpoint.check(model_name)
     _print_mappings(console, splits)
     sample = _read_start(splits, dialogues)
+    for warning in worded(sample.counts.warnings, *(split.warnings for split in splits)):
+        console.print(printable(f"warning: {warning}"), style="yellow")
     if sample.rejected:
         console.print(f"Rejected so far: {sample.rejected:,}", style="yellow")
     for record in sample.first_rejected:
         console.print(
             printable(f"  {record.source_file} line {record.source_line}: {record.reason}")
         )
-    chosen = [assemble(turns)[0] for turns in sample.dialogues.values()]
+    chosen = [d for turns in sample.dialogues.values() for d in assemble(link(turns)[0])][
+        :dialogues
+    ]
     chosen = [dialogue for dialogue in chosen if not reject_if_too_long(dialogue)]
     if not chosen:
         raise InputError("the input holds no dialogue that can be read")
@@ -86,7 +92,7 @@ def _read_start(splits: Sequence[Split], wanted: int) -> _Sample:
     for split in splits:
         if sample.turns + sample.rejected >= _ENOUGH_ROWS:
             break
-        for item in read_split(split):
+        for item in read_split(split, sample.counts):
             if sample.turns + sample.rejected >= _MOST_ROWS:
                 sample.is_cut_short = True
                 break

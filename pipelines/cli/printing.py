@@ -6,6 +6,7 @@ from rich.console import Console
 from rich.table import Table
 
 from pipelines.evaluation.comparison import Comparison
+from pipelines.readers.reading import worded
 from pipelines.report.terminal import printable
 from pipelines.report.wording import HEADLINE_METRICS, many, score, signed
 from pipelines.run.folder import REJECTED, RunFolder
@@ -14,6 +15,8 @@ from pipelines.run.folder import REJECTED, RunFolder
 def print_outcome(folder: RunFolder) -> None:
     manifest = folder.read_manifest()
     records = manifest["records"]
+    for warning in worded(manifest.get("warnings", {})):
+        _warn(warning)
     if records["rejected"]:
         _warn(
             f"{records['rejected']:,} of {records['read']:,} records could not be read; "

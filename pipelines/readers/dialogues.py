@@ -1,22 +1,25 @@
 """From turns in any order to dialogues in theirs."""
 
-import re
+import logging
+import os
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import fields
-from datetime import UTC, datetime
-from functools import lru_cache
-from itertools import groupby
-from operator import attrgetter, itemgetter
+from operator import attrgetter
+from typing import cast
 
 from pipelines.readers import limits
 from pipelines.readers.discovery.planning import plan_reading
-from pipelines.readers.reading import read_split
+from pipelines.readers.linking.link import link
+from pipelines.readers.order import records_in_order
+from pipelines.readers.reading import ReadCounts, read_split, worded
 from pipelines.readers.records import UNNUMBERED, as_json, rejection
 from pipelines.readers.settings import ReadSettings
 from schemas import Rejected, Turn
 
-_EARLIEST = datetime.min.replace(tzinfo=UTC)
+AnyPath = str | os.PathLike[str]
+
+_logger = logging.getLogger(__name__)
 _values = attrgetter(*(field.name for field in fields(Turn)))
 _FILLS = [getattr(Turn, field.name).__set__ for field in fields(Turn)]
 
@@ -51,14 +54,19 @@ def reject_if_too_long(dialogue: Sequence[Turn]) -> list[Rejected]:
 
 
 def read_dialogues(
-    patterns: Iterable[str], settings: ReadSettings | None = None
+    patterns: AnyPath | Iterable[AnyPath], settings: ReadSettings | None = None
 ) -> tuple[list[list[Turn]], list[Rejected]]:
-    """Read whole logs into memory, without a pipeline."""
-    splits = plan_reading(patterns, settings or ReadSettings())
-    items = [item for split in splits for item in read_split(split)]
-    rejected = [item for item in items if isinstance(item, Rejected)]
+    """Read whole logs into memory, without a pipeline. Doubts about them are logged as warnings."""
+    if not isinstance(settings, ReadSettings | None):
+        raise TypeError(f"settings must be a ReadSettings, not {type(settings).__name__}")
+    splits, counts = plan_reading(_as_paths(patterns), settings or ReadSettings()), ReadCounts()
+    items = [item for split in splits for item in read_split(split, counts)]
+    for warning in worded(counts.warnings):
+        _logger.warning("%s", warning)
+    turns, unlinked = link(item for item in items if isinstance(item, Turn))
+    rejected = [item for item in items if isinstance(item, Rejected)] + unlinked
     dialogues = []
-    for dialogue in assemble(item for item in items if isinstance(item, Turn)):
+    for dialogue in assemble(turns):
         if rejections := reject_if_too_long(dialogue):
             rejected += rejections
         else:
@@ -66,9 +74,23 @@ def read_dialogues(
     return dialogues, rejected
 
 
+def _as_paths(given: object) -> list[str]:
+    # A table or a mapping would give the names of its columns, and an open file its lines.
+    is_many = isinstance(given, Iterable) and not isinstance(given, str | bytes)
+    is_many = is_many and not hasattr(given, "keys") and not hasattr(given, "read")
+    paths = list(cast(Iterable[object], given)) if is_many else [given]
+    for path in paths:
+        if not isinstance(path, str | os.PathLike):
+            raise TypeError(
+                "read_dialogues takes a path, as a str or a Path, or a list of them, "
+                f"not {type(path).__name__}"
+            )
+    return [os.fsdecode(cast(AnyPath, path)) for path in paths]
+
+
 def _in_order(turns: list[Turn]) -> list[Turn]:
     """Given indices are kept, and turns without one are counted on from the last of them."""
-    turns = _by_time(sorted(turns, key=_place))
+    turns = [turn for record in records_in_order(turns) for turn in record]
     numbered = [turn for turn in turns if turn.turn_index > UNNUMBERED]
     numbered.sort(key=lambda turn: turn.turn_index)
     first_free = numbered[-1].turn_index + 1 if numbered else 0
@@ -83,24 +105,3 @@ def _with_index(turn: Turn, index: int) -> Turn:
         fill(copy, value)
     object.__setattr__(copy, "turn_index", index)
     return copy
-
-
-def _by_time(turns: list[Turn]) -> list[Turn]:
-    """A record's turns stay together, at its first timestamp, or behind the record before it."""
-    records, time = [], _EARLIEST
-    for _, group in groupby(turns, attrgetter("source_file", "source_line")):
-        record = list(group)
-        time = next((turn.timestamp for turn in record if turn.timestamp), time)
-        records.append((time, record))
-    return [turn for _, record in sorted(records, key=itemgetter(0)) for turn in record]
-
-
-def _place(turn: Turn) -> tuple[str, str, int, int, str, str]:
-    path = turn.source_file or ""
-    return _padded(path), path, turn.source_line or 0, abs(turn.turn_index), turn.role, turn.text
-
-
-@lru_cache(4096)
-def _padded(path: str) -> str:
-    """So that `log-9` comes before `log-10`."""
-    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), path)

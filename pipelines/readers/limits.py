@@ -3,10 +3,14 @@
 MAX_RECORD_BYTES = 16 * 2**20
 MAX_NESTING = 64
 MAX_DIALOGUE_TURNS = 100_000
+MAX_TREE_TURNS = 1_000_000
+MAX_HEADER_CHARACTERS = 2**16
 
 TOO_LARGE = f"the record is over the limit of {MAX_RECORD_BYTES // 2**20} MiB"
 TOO_DEEP = f"the record is nested deeper than the limit of {MAX_NESTING} levels"
 TOO_MANY_TURNS = f"the dialogue is over the limit of {MAX_DIALOGUE_TURNS:,} turns"
+TOO_MANY_BRANCHES = f"the tree's paths are over the limit of {MAX_TREE_TURNS:,} turns in all"
+TOO_LONG_HEADER = f"the header is over the limit of {MAX_HEADER_CHARACTERS // 2**10} KiB"
 
 
 def is_too_large(text: str) -> bool:

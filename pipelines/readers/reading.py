@@ -1,14 +1,16 @@
 """Reading a split: every record ends as turns or as one rejection."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from pipelines.readers.fields.turn_maker import TurnMaker
 from pipelines.readers.filetypes import FILE_TYPES
-from pipelines.readers.records import BadRecord, Entry, as_json, rejection
+from pipelines.readers.records import BadRecord, Entry, Record, Row, as_json, rejection
 from pipelines.readers.shapes import SHAPES
-from pipelines.readers.split import Split
+from pipelines.readers.split import Split, Warnings
 from schemas import Rejected, Turn
+
+_MOST_WARNINGS = 10
 
 
 @dataclass(slots=True)
@@ -21,24 +23,39 @@ class ReadCounts:
     records: int = 0
     accepted: int = 0
     turns: int = 0
+    warnings: Warnings = field(default_factory=dict, compare=False)
 
 
 def read_split(split: Split, counts: ReadCounts | None = None) -> Iterator[Turn | Rejected]:
     """Stream the split, adding to `counts`. A fault in the file as a whole is an `InputError`."""
     counts = counts or ReadCounts()
-    make_turns, maker = SHAPES[split.shape].turns, TurnMaker(split)
+    maker = TurnMaker(split, counts.warnings)
     for line, record, raw in _counted(FILE_TYPES[split.file_type].entries(split), counts):
         if isinstance(record, BadRecord):
             yield rejection(split.path, line, str(record), raw or "")
             continue
         try:
-            turns = make_turns(record, line, maker)
+            turns = turns_of(record, line, split.shape, maker)
         except BadRecord as fault:
             yield rejection(split.path, line, str(fault), raw or as_json(record))
             continue
         counts.accepted += 1
         counts.turns += len(turns)
         yield from turns
+
+
+def turns_of(record: Record, line: int, shape: str, maker: TurnMaker) -> list[Turn]:
+    if isinstance(record, Row) and record.doubt:
+        maker.warn(record.doubt, line)
+    return SHAPES[shape].turns(record, line, maker)
+
+
+def worded(*warnings: Warnings) -> list[str]:
+    """Each warning once, with the first place that gave cause for it."""
+    first: Warnings = {}
+    for each in warnings:
+        first = each | first
+    return sorted(f"{place}: {warning}" for warning, place in first.items())[:_MOST_WARNINGS]
 
 
 def _counted(entries: Iterable[Entry], counts: ReadCounts) -> Iterator[Entry]:

@@ -1,5 +1,7 @@
 """What a file type hands to a record shape, and what becomes of a record that neither can read."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from pydantic_core import from_json, to_json
@@ -12,10 +14,38 @@ UNNUMBERED = -1
 OVERSIZE_EXCERPT = 1000
 
 Record = dict[str, Any]
+# The keys and indices that lead from a record to a value, also through JSON held in a string.
+Place = tuple[str | int, ...]
+
+
+class BareList(Record):
+    """A record that is only a list of messages, which it holds as `messages`."""
+
+
+@dataclass(frozen=True, slots=True)
+class Header:
+    """A table's header as it was written, and a distinct name for each of its cells."""
+
+    cells: tuple[str, ...]
+    names: tuple[str, ...]
+    delimiter: str = ","
+    line_end: str = "\r\n"
+    sheet: str | None = None
+
+
+class Row(Record):
+    """A table's record, which remembers how it was written so that it can be exported."""
+
+    __slots__ = ("header", "cells", "doubt")
+    header: Header
+    cells: Sequence[Any]
+    doubt: str | None
 
 
 class BadRecord(Exception):
     """One record cannot be read. The message is the reason."""
+
+    row: Row | None = None  # where its cells could be told apart
 
 
 class Unsettled(BadRecord):
@@ -70,6 +100,8 @@ def json_record(text: str) -> Record | BadRecord:
         value = parse_json(text)
     except BadRecord as broken:
         return broken
+    if value and isinstance(value, list) and all(isinstance(item, dict) for item in value):
+        return BareList(messages=value)
     return value if isinstance(value, dict) else BadRecord("the record is not a JSON object")
 
 

@@ -18,6 +18,9 @@ FieldName = Literal[
     "utterance_type",
     "domain",
     "messages",
+    "answer",
+    "message_id",
+    "parent_id",
 ]
 
 
@@ -27,7 +30,9 @@ class ReadSettings(Settings):
     )
     encoding: str = Field("utf-8", description="of text files, such as cp1252 or utf-16")
     column: dict[FieldName, str] = Field(
-        {}, description="the log's name for a field, as in text=Body; role= says there is none"
+        {},
+        description="the log's name or path for a field, as in text=Body or text=message.content; "
+        "role= says there is none",
     )
     role: dict[str, Role] = Field(
         {}, description="what a speaker is, as in customer=user; *=user covers all unknown ones"

@@ -1,8 +1,23 @@
 """A piece of a file that one worker reads, with all that was learnt from the file's start."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import IO
 
-from pipelines.readers.settings import ReadSettings
+from pipelines.readers.settings import FieldName, ReadSettings
+
+# Each warning, and the file and line that first gave cause for it.
+Warnings = dict[str, str]
+
+
+@dataclass(frozen=True, slots=True)
+class Habits:
+    """How a file's first records are written. What the user chose is in the settings."""
+
+    columns: dict[FieldName, str] = field(default_factory=dict)
+    role_paths: tuple[str, ...] = ()  # columns that their values show to be roles
+    marks_bots: bool = False  # only a bot's messages have a `bot_id`
+    is_html: bool = False
+    role_advice: str = "name the column with --column role=NAME"
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -16,7 +31,10 @@ class Split:
     file_type: str
     shape: str = "turns"
     settings: ReadSettings
+    habits: Habits = field(default_factory=Habits)
     description: str = ""  # the shape and the column mapping, in words
+    warnings: Warnings = field(default_factory=dict)  # about the first records
+    opened: IO[bytes] | None = None  # while it is recognised, so that it is opened only once
 
     @property
     def end(self) -> int:

@@ -8,6 +8,7 @@ from pipelines.run.folder import INGEST, REJECTED, RunFolder
 from schemas.errors import AccountingError, InputError
 
 _COUNTS = ("read", "accepted", "rejected", "turns", "dialogues", "duplicates")
+_MOST_WARNINGS = 10
 
 
 @dataclass
@@ -24,6 +25,7 @@ class Tally:
     dialogues: int = 0
     duplicates: int = 0
     parts: dict[str, int] = field(default_factory=dict)
+    warnings: dict[str, str] = field(default_factory=dict)  # each with a place that caused it
 
     @classmethod
     def merge(cls, tallies: Iterable["Tally"]) -> "Tally":
@@ -32,6 +34,8 @@ class Tally:
             for name in _COUNTS:
                 setattr(total, name, getattr(total, name) + getattr(tally, name))
             total.parts |= tally.parts
+            both = sorted([*total.warnings.items(), *tally.warnings.items()])
+            total.warnings = dict(reversed(both[:_MOST_WARNINGS]))
         return total
 
     @classmethod
@@ -76,4 +80,5 @@ class Tally:
             "turns": self.turns,
             "duplicate_turns": self.duplicates,
             "parts": self.parts,
+            "warnings": self.warnings,
         }

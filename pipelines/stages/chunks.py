@@ -25,14 +25,16 @@ def pack(turns: Sequence[Turn], groups: int) -> Iterator[tuple[int, bytes]]:
     for turn in turns:
         rows[zlib.crc32(turn.dialogue_id.encode()) % groups].append(turn)
     for group, chunk in rows.items():
-        columns = arrow.to_columns(chunk, arrow.TURN_SCHEMA)
-        yield group, zlib.compress(pickle.dumps(columns), level=1)
+        columns = arrow.to_columns([t for t in chunk if type(t) is Turn], arrow.TURN_SCHEMA)
+        linked = [turn for turn in chunk if type(turn) is not Turn]  # which have more fields
+        yield group, zlib.compress(pickle.dumps((columns, linked)), level=1)
 
 
 def unpack(chunk: bytes) -> list[Turn]:
-    return arrow.from_columns(Turn, pickle.loads(zlib.decompress(chunk)))
+    columns, linked = pickle.loads(zlib.decompress(chunk))
+    return [*arrow.from_columns(Turn, columns), *linked]
 
 
 def _unpacked_size(split: Split) -> int:
-    is_packed = split.file_type == "parquet" or is_compressed(split.path)
+    is_packed = split.file_type in ("parquet", "xlsx") or is_compressed(split.path)
     return split.size * (_USUAL_COMPRESSION if is_packed else 1)

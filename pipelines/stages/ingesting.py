@@ -1,5 +1,6 @@
 """The first stage: logs to parts of whole dialogues in `turns`, and the rest to `rejected`."""
 
+import logging
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from typing import Any
@@ -9,8 +10,10 @@ from apache_beam.metrics import Metrics
 
 from pipelines import files
 from pipelines.readers.dialogues import assemble, count_duplicates, reject_if_too_long
-from pipelines.readers.reading import ReadCounts, read_split
+from pipelines.readers.linking.link import link
+from pipelines.readers.reading import ReadCounts, read_split, worded
 from pipelines.readers.split import Split
+from pipelines.report.terminal import printable
 from pipelines.run import progress
 from pipelines.run.folder import INGEST, REJECTED, TURNS, RunFolder
 from pipelines.run.parts import part_name
@@ -23,6 +26,7 @@ from schemas import Rejected, Turn, arrow
 # A reader holds this many characters before it passes them on; a row weighs some more.
 _HELD_CHARACTERS = 16 * 2**20
 _ROW_WEIGHT = 400
+_logger = logging.getLogger(__name__)
 
 
 def ingest_stage(folder: RunFolder, splits: Sequence[Split], part_size: int) -> Stage:
@@ -49,7 +53,12 @@ class Ingest(beam.PTransform):
 
 
 def _pending_splits(folder: RunFolder, splits: Sequence[Split]) -> list[tuple[int, Split]]:
-    return [] if folder.has(INGEST) else list(enumerate(splits))
+    if folder.has(INGEST):
+        return []
+    # They are said again at the end, which may be hours away.
+    for warning in worded(*(split.warnings for split in splits)):
+        _logger.warning("warning: %s", printable(warning))
+    return list(enumerate(splits))
 
 
 def _read(numbered: tuple[int, Split], folder: RunFolder, groups: int) -> Iterator[tuple[int, Any]]:
@@ -64,6 +73,7 @@ def _read(numbered: tuple[int, Split], folder: RunFolder, groups: int) -> Iterat
     tally = Tally(
         read=counts.records, accepted=counts.accepted, rejected=rejections, turns=counts.turns
     )
+    tally.warnings = counts.warnings
     yield number % groups, tally
 
 
@@ -94,8 +104,10 @@ def _write_group(
             tallies.append(record)
         else:
             turns += chunks.unpack(record)
-    tally, kept, rejected = Tally.merge(tallies), [], []
-    for dialogue in assemble(turns):
+    tally, kept = Tally.merge(tallies), []
+    linked, rejected = link(turns)
+    tally.turns += len(linked) - len(turns)
+    for dialogue in assemble(linked):
         if rejections := reject_if_too_long(dialogue):
             rejected += rejections
             tally.turns -= len(dialogue)

@@ -119,7 +119,8 @@ def _write(
             f"{tally.rejected} records were rejected, "
             f"but {folder.path(REJECTED)} has {found.rejected} rows"
         )
-    summary.write_summary(found.statistics, output or folder.root, folder.read_run(), settings)
+    run = folder.read_run() | {"warnings": tally.warnings}
+    summary.write_summary(found.statistics, output or folder.root, run, settings)
     kept = found.statistics if settings.report_samples else without_text(found.statistics)
     files.write_json(files.join(output or folder.root, statistics_name), kept)
     if output is None:

@@ -1,8 +1,10 @@
 """From `--input` to splits that workers can read apart."""
 
 import codecs
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 
 from pipelines.files import is_compressed
 from pipelines.readers.discovery.finding import find_files
@@ -16,6 +18,7 @@ from schemas.errors import InputError
 SPLIT_BYTES = 32 * 2**20
 # A JSON Lines split counts the newlines before it, which must stay the lesser share of its work.
 MAX_JSON_LINES_SPLITS = 32
+_THREADS = 16
 
 
 def plan_reading(
@@ -26,20 +29,35 @@ def plan_reading(
         known = ", ".join([*FILE_TYPES, *SHAPES])
         raise InputError(f"unknown --format {settings.format}; choose from {known}")
     files = find_files(patterns, lambda name: bool(settings.format or type_by_extension(name)))
-    logs, unreadable = [], []
-    for path, size in files.items():
-        try:
-            if whole := recognise(path, size, settings):
-                logs.append(whole)
-        except OnlyBadRecords as error:
-            # Beside files that do read, its lines are rejected like any others.
-            logs.append(error.split)
-            unreadable.append(str(error))
+    # A remote file's start takes longer to arrive than to read.
+    with ThreadPoolExecutor(_THREADS) as threads:
+        found = list(threads.map(partial(_recognised, settings), files, files.values()))
+    # Beside files that do read, the lines of one that does not are rejected like any others.
+    unreadable = [str(each) for each in found if isinstance(each, OnlyBadRecords)]
+    logs = [each.split if isinstance(each, OnlyBadRecords) else each for each in found if each]
     if unreadable and len(unreadable) == len(logs):
         raise InputError(unreadable[0])
     if not logs:
         raise InputError(f"there are no records in {', '.join(list(files)[:3]) or 'the input'}")
-    return [piece for whole in logs for piece in _divide(whole, split_bytes)]
+    return [piece for whole in _with_one_session_id(logs) for piece in _divide(whole, split_bytes)]
+
+
+def _recognised(settings: ReadSettings, path: str, size: int) -> Split | OnlyBadRecords | None:
+    try:
+        return recognise(path, size, settings)
+    except OnlyBadRecords as error:
+        return error
+
+
+def _with_one_session_id(logs: list[Split]) -> Iterator[Split]:
+    """A column that names sessions in one log of requests does so in all of them."""
+    names = (log.habits.columns.get("dialogue_id") for log in logs if log.shape == "requests")
+    name = next(filter(None, names), None)
+    for log in logs:
+        if name and log.habits.columns.get("dialogue_id") == "":
+            habits = replace(log.habits, columns=log.habits.columns | {"dialogue_id": name})
+            log = replace(log, habits=habits)
+        yield log
 
 
 def _divide(whole: Split, split_bytes: int) -> list[Split]:

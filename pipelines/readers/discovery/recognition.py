@@ -3,25 +3,44 @@
 import codecs
 import re
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import replace
-from typing import NoReturn
+from typing import IO, NoReturn
 
-from pipelines.files import extension
-from pipelines.readers.fields.times import evident_date_order, with_its_date
+from pipelines.files import extension, open_bytes
+from pipelines.readers.discovery.habits import with_habits
+from pipelines.readers.fields.names import COLUMN_NAMES, keys_named
+from pipelines.readers.fields.speakers import names_a_speaker
 from pipelines.readers.fields.turn_maker import TurnMaker
 from pipelines.readers.filetypes import FILE_TYPES
-from pipelines.readers.filetypes.text_files import BYTE_ORDER_MARK, open_text
-from pipelines.readers.records import BadByte, BadRecord, Entry, Record, Unsettled, json_record
-from pipelines.readers.settings import FieldName, ReadSettings
+from pipelines.readers.filetypes.opening import from_its_start
+from pipelines.readers.filetypes.text_files import BYTE_ORDER_MARK, wrong_encoding
+from pipelines.readers.reading import turns_of
+from pipelines.readers.records import (
+    BadByte,
+    BadRecord,
+    BareList,
+    Entry,
+    Record,
+    Unsettled,
+    json_record,
+)
+from pipelines.readers.settings import ReadSettings
 from pipelines.readers.shapes import SHAPES
-from pipelines.readers.split import Split
+from pipelines.readers.split import Habits, Split, Warnings
 from schemas.errors import InputError
 
 SAMPLE_RECORDS = 200
 SAMPLE_CHARACTERS = 2**20
-_HEAD_CHARACTERS = 2**16
-_ARRAY_OF_OBJECTS = re.compile(r"\[\s*[{\]]")
+_HEAD_BYTES = 2**16
+# Enough for most samples in one request. A store's own block is 16 MiB.
+_BLOCK_BYTES = 2**18
+_ARRAY_OF_OBJECTS = re.compile(r"\[\s*(\[\s*)?[{\]]")
+_COMPRESSED = {
+    b"\x1f\x8b": ".gz",
+    b"BZh91AY": ".bz2",
+    b"\xfd7zXZ": ".xz",
+    b"\x28\xb5\x2f\xfd": ".zst",
+}
 
 
 class OnlyBadRecords(InputError):
@@ -35,15 +54,16 @@ class OnlyBadRecords(InputError):
 def recognise(path: str, size: int, settings: ReadSettings) -> Split | None:
     """The whole file as one split, its shape and columns settled. None if it has no records."""
     split = Split(path=path, file_size=size, size=size, file_type="", settings=settings)
-    split = replace(split, file_type=_file_type(split))
-    sample = _sample(split)
+    with open_bytes(path, _BLOCK_BYTES) as stream:
+        file_type, opened = _file_type(split, stream)
+        split = replace(split, file_type=file_type)
+        sample = _sample(replace(split, opened=opened))
     if not sample:
         return None
     records = [record for _, record, _ in sample if isinstance(record, dict)]
     if records:
         split = _with_shape(split, records)
-    _stop_if_unsettled(split, sample)
-    return split
+    return replace(split, warnings=_check(split, sample))
 
 
 def type_by_extension(path: str) -> str | None:
@@ -51,16 +71,30 @@ def type_by_extension(path: str) -> str | None:
     return next((name for name, kind in FILE_TYPES.items() if suffix in kind.extensions), None)
 
 
-def _file_type(split: Split) -> str:
+def _file_type(split: Split, stream: IO[bytes]) -> tuple[str, IO[bytes]]:
+    """And the stream, as if nothing had been read from it."""
     stated = split.settings.format if split.settings.format in FILE_TYPES else None
     named = stated or type_by_extension(split.path)
     if named and not FILE_TYPES[named].is_text:
-        return named
-    with open_text(split, newline="\n") as stream:
-        head = stream.read(_HEAD_CHARACTERS).removeprefix(BYTE_ORDER_MARK).lstrip()
-    if head.startswith("PAR1") and not stated:
-        return "parquet"
-    _refuse_binary(split, head)
+        return named, stream
+    start = stream.read(_HEAD_BYTES)
+    if start.startswith(b"PAR1") and not stated:
+        return "parquet", stream
+    _refuse_binary(split, start)
+    try:
+        decoder = codecs.getincrementaldecoder(split.settings.encoding)("surrogateescape")
+        head = decoder.decode(start).removeprefix(BYTE_ORDER_MARK).lstrip()
+    except UnicodeError:
+        raise wrong_encoding(split) from None
+    if head.startswith(("\udcff\udcfe", "\udcfe\udcff")) or "\0" in head[:2]:
+        raise InputError(
+            f"{split.path} is not {split.settings.encoding} text; "
+            "name its encoding, as in --encoding utf-16"
+        )
+    return _text_type(head, named, stated), from_its_start(start, stream)
+
+
+def _text_type(head: str, named: str | None, stated: str | None) -> str:
     if named and (stated or named not in ("json", "jsonl")):
         return named
     if named or not head or head.startswith("{") or _ARRAY_OF_OBJECTS.match(head):
@@ -70,28 +104,36 @@ def _file_type(split: Split) -> str:
     return "rewrite-corpus" if is_corpus else "csv"
 
 
-def _refuse_binary(split: Split, head: str) -> None:
-    if head.startswith(("PK\x03\x04", "\udcd0\udccf\x11")):
-        raise InputError(f"{split.path} is a workbook or a zip archive; save it as CSV or unzip it")
-    if head.startswith("\x1f\udc8b"):
-        raise InputError(f"{split.path} is compressed; add .gz to its name")
-    if head.startswith(("\udcff\udcfe", "\udcfe\udcff")) or "\0" in head[:2]:
+def _refuse_binary(split: Split, start: bytes) -> None:
+    if start.startswith(b"PK\x03\x04"):
         raise InputError(
-            f"{split.path} is not {split.settings.encoding} text; "
-            "name its encoding, as in --encoding utf-16"
+            f"{split.path} is a zip archive; unzip it, or pass --format xlsx if it is a workbook"
         )
+    if start.startswith(b"\xd0\xcf\x11"):
+        raise InputError(f"{split.path} is an old or a locked workbook; save it as .xlsx or CSV")
+    for mark, suffix in _COMPRESSED.items():
+        if start.startswith(mark):
+            raise InputError(f"{split.path} is compressed; add {suffix} to its name")
 
 
 def _json_type(head: str, named: str | None) -> str:
     """People call both kinds `.json` and `.jsonl`, so the content decides."""
     lines = head.split("\n")
     if _ARRAY_OF_OBJECTS.match(head):
-        return "json"
+        return "jsonl" if _has_a_chat_a_line(lines, named) else "json"
     if any(line.startswith("{") and isinstance(json_record(line), dict) for line in lines):
         return "jsonl"
     is_spread_over_lines = len(lines) > 1 and not lines[1].startswith("{") and lines[1].strip()
     is_objects = head.startswith("{") and (is_spread_over_lines or "}\r{" in head)
     return "json" if is_objects or (head.startswith("[") and named != "jsonl") else "jsonl"
+
+
+def _has_a_chat_a_line(lines: list[str], named: str | None) -> bool:
+    first = json_record(lines[0])
+    if not isinstance(first, BareList) or not (named == "jsonl" or "".join(lines[1:]).strip()):
+        return False
+    message = first["messages"][0]
+    return names_a_speaker(message) and not keys_named(message, COLUMN_NAMES["dialogue_id"])
 
 
 def _sample(split: Split) -> list[Entry]:
@@ -116,26 +158,17 @@ def _with_shape(split: Split, records: list[Record]) -> Split:
         columns = shape.columns(records, settings) if shape.columns else {}
     except InputError as error:
         raise InputError(f"{split.path}: {error}") from None
-    time_key = columns.get("timestamp", "")
-    times = (with_its_date(row.get(time_key), row) for row in _rows(records, columns))
-    learnt = {
-        "column": settings.column | columns,
-        "date_order": settings.date_order or evident_date_order(times),
-    }
+    split = replace(split, shape=name, habits=Habits(columns))
     description = f"{FILE_TYPES[split.file_type].title}, {shape.title}"
-    if columns:
-        description += ": " + ", ".join(f"{field}={key}" for field, key in columns.items())
-    return replace(
-        split, shape=name, settings=settings.model_copy(update=learnt), description=description
-    )
-
-
-def _rows(records: list[Record], columns: dict[FieldName, str]) -> Iterator[Record]:
-    """The records, and the messages inside them."""
-    for record in records:
-        yield record
-        if isinstance(messages := record.get(columns.get("messages", "")), list):
-            yield from (message for message in messages if isinstance(message, dict))
+    if shape.columns:
+        split = with_habits(split, records)
+        shown = split.habits.columns | {
+            f: n for f, n in settings.column.items() if f not in columns
+        }
+        if split.habits.role_paths:
+            shown.setdefault("role", split.habits.role_paths[0])
+        description += ": " + ", ".join(f"{field}={key}" for field, key in shown.items() if key)
+    return replace(split, description=description.removesuffix(": "))
 
 
 def _commonest_shape(split: Split, records: list[Record]) -> str:
@@ -149,7 +182,7 @@ def _commonest_shape(split: Split, records: list[Record]) -> str:
     return next((name for name, _ in votes.most_common() if name), "turns")
 
 
-def _stop_if_unsettled(split: Split, sample: list[Entry]) -> None:
+def _check(split: Split, sample: list[Entry]) -> Warnings:
     """A stray fault is one rejection, but one that runs through the file wants its flag now."""
     maker = TurnMaker(split)
     faults: list[tuple[int, BadRecord]] = []
@@ -157,7 +190,7 @@ def _stop_if_unsettled(split: Split, sample: list[Entry]) -> None:
         try:
             if isinstance(record, BadRecord):
                 raise record
-            SHAPES[split.shape].turns(record, line, maker)
+            turns_of(record, line, split.shape, maker)
         except BadRecord as fault:
             faults.append((line, fault))
     bad_bytes = [(line, fault) for line, fault in faults if isinstance(fault, BadByte)]
@@ -176,6 +209,7 @@ def _stop_if_unsettled(split: Split, sample: list[Entry]) -> None:
         if len(sample) == SAMPLE_RECORDS:
             raise InputError(message)
         raise OnlyBadRecords(message, replace(split, description=f"{title}, no readable record"))
+    return maker.warnings
 
 
 def _stop(split: Split, line: int, cause: BadRecord) -> NoReturn:

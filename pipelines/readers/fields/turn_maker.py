@@ -1,67 +1,78 @@
 """From a record's fields to a `Turn`: what every record shape shares."""
 
-from collections.abc import Iterable
+from collections.abc import Iterator
 from datetime import datetime
-from functools import lru_cache
 from hashlib import sha256
 from pathlib import PurePosixPath
-from typing import Any
 
-from pipelines.readers.fields.names import ROLE_NAMES, find_columns, plain
+from pipelines.readers.fields.message_reader import Fields, Message, MessageReader, Values
+from pipelines.readers.fields.paths import follow
+from pipelines.readers.fields.replies import replies_in
+from pipelines.readers.fields.speakers import Speaker
 from pipelines.readers.fields.times import parse_time, with_its_date
-from pipelines.readers.fields.values import as_label, as_text, is_nothing, is_null, text_of_parts
-from pipelines.readers.records import Record, Unsettled, as_json
-from pipelines.readers.settings import FieldName
-from pipelines.readers.split import Split
+from pipelines.readers.fields.values import as_label, as_text, as_turn_index, is_nothing
+from pipelines.readers.records import Place, Record, as_json
+from pipelines.readers.split import Split, Warnings
 from schemas import Turn
-from schemas.records import Role
 
-Values = dict[FieldName, Any]
-
-_ID_AND_LABELS: tuple[FieldName, ...] = ("dialogue_id", "reference", "utterance_type", "domain")
+_NO_ROLE = "turns that name no speaker are read as a user's; {}, or pass --column role= if all are"
 
 
 class TurnMaker:
-    """Serves one split, and remembers what its keys and speakers mean."""
+    """Serves one split, and gathers the warnings about it."""
 
-    def __init__(self, split: Split) -> None:
+    def __init__(self, split: Split, warnings: Warnings | None = None) -> None:
         self.path = split.path
         self.settings = split.settings
+        self.columns = split.habits.columns | split.settings.column
         digest = sha256(split.path.encode()).hexdigest()[:8]
         # For records without an id. Files of one name in two folders must not merge.
         self.file_id = f"{PurePosixPath(split.path).name}-{digest}"
-        # A delimited file has no null of its own, so databases write a word for it.
-        self._nullable = _ID_AND_LABELS if split.file_type in ("csv", "tsv") else ()
-        self._roles = ROLE_NAMES | {plain(name): role for name, role in self.settings.role.items()}
-        self._columns = lru_cache(1024)(self._find_columns)
-        self._role = lru_cache(1024)(self._find_role)
+        self.reader = MessageReader(split)
+        self.warnings = {} if warnings is None else warnings
+        has_no_roles = split.settings.column.get("role") == ""
+        self._no_role = None if has_no_roles else _NO_ROLE.format(split.habits.role_advice)
 
     def id_at(self, line: int) -> str:
         return f"{self.file_id}:{line}"
 
-    def take(self, record: Record, fields: tuple[FieldName, ...]) -> tuple[Values, Record]:
-        """The values of those `fields` that the record has, and the rest of the record."""
-        columns, others = self._columns(tuple(record), fields)
-        values = {field: record[key] for field, key in columns}
-        for field in self._nullable:
-            if is_null(values.get(field)):
-                values[field] = None
-        return values, {key: record[key] for key in others}
+    def warn(self, warning: str, line: int) -> None:
+        if warning not in self.warnings:
+            self.warnings[warning] = f"{self.path}, line {line}"
 
-    def turn(self, dialogue_id: str, index: int, line: int, values: Values, extra: Record) -> Turn:
-        get = values.get
-        text = get("text")
-        if isinstance(text, list):
-            text, is_all_text = text_of_parts(text)
-            if not is_all_text:
-                extra = extra | {"content": values["text"]}
+    def take(self, record: Record, fields: Fields) -> tuple[Values, Record]:
+        """The values of those `fields` that the record has, and the rest of the record."""
+        return self.reader.take(record, self.reader.layout(tuple(record), fields))
+
+    def messages(self, item: Record, fields: Fields, place: Place = ()) -> list[Message]:
+        """One, unless the item is a question with its answer."""
+        layout = self.reader.layout(tuple(item), fields)
+        if not layout.answer:
+            return [self.reader.read(item, layout, place)]
+        question = self.reader.read(item, layout._replace(roles=[], kinds=[]), place, "user")
+        question.speaker = Speaker("user")
+        found = follow(item, layout.answer)
+        answers = [m for at, value in found for m in self.replies(value, (*place, *at))]
+        if len(found) == 1 and len(found[0][0]) == 1 and isinstance(found[0][1], str):
+            question.extra.pop(str(found[0][0][0]), None)
+        return list(_exchange(question, answers))
+
+    def replies(self, response: object, place: Place) -> list[Message]:
+        found = replies_in(response, place)
+        return [self.reader.said(reply, at, "assistant") for at, reply in found]
+
+    def made(self, dialogue_id: str, index: int, line: int, message: Message) -> Turn:
+        role = self.reader.speakers.settle(message.speaker)
+        text, get, extra = message.text or "", message.values.get, message.extra
+        if role is None and text and self._no_role:
+            self.warn(self._no_role, line)
         reference = as_text(get("reference"), "reference")
         utterance_type = as_label(get("utterance_type"), "utterance_type")
         return Turn(
             dialogue_id=dialogue_id,
             turn_index=index,
-            role=self._role(as_text(get("role"), "role")),
-            text=as_text(text, "text"),
+            role=role or "user",
+            text=text,
             timestamp=self._time(get("timestamp"), extra),
             reference=reference if reference.strip() else None,
             utterance_type=utterance_type and utterance_type.lower(),
@@ -71,23 +82,30 @@ class TurnMaker:
             extra=as_json(extra) if extra else None,
         )
 
+    def turn(self, dialogue_id: str, index: int, line: int, values: Values, extra: Record) -> Turn:
+        """For a shape that has itself found the text, and the role if it is not the user's."""
+        speaker = self.reader.speakers.of_value("role", values.get("role", "user"))
+        message = Message(values, extra, speaker, as_text(values.get("text"), "text"))
+        return self.made(dialogue_id, index, line, message)
+
     def _time(self, value: object, extra: Record) -> datetime | None:
         if value is None or is_nothing(value):
             return None
         return parse_time(with_its_date(value, extra), self.settings)
 
-    def _find_columns(
-        self, keys: Iterable[str], fields: Iterable[FieldName]
-    ) -> tuple[list[tuple[FieldName, str]], list[str]]:
-        columns = find_columns(keys, self.settings.column, fields)
-        return list(columns.items()), [key for key in keys if key not in columns.values()]
 
-    def _find_role(self, name: str) -> Role:
-        if role := self._roles.get(plain(name)):
-            return role
-        if is_nothing(name):
-            return "user"
-        if role := self._roles.get("*"):
-            return role
-        shown = " ".join(name.split())[:40]
-        raise Unsettled(f"unknown role {shown!r}; map it with --role '{shown}=user' or =assistant")
+def _exchange(question: Message, answers: list[Message]) -> Iterator[Message]:
+    """A bot may greet without being asked. Labels are the question's, and a row's index is two."""
+    shared: Values = {f: question.values.get(f) for f in ("dialogue_id", "timestamp", "domain")}
+    if (index := as_turn_index(question.values.get("turn_index"))) >= 0:
+        question.values["turn_index"], shared["turn_index"] = 2 * index, 2 * index + 1
+        if len(answers) > 1:
+            texts = (answer.text for answer in answers if answer.speaker.role == "assistant")
+            answers = [Message({}, {}, Speaker("assistant"), "\n".join(filter(None, texts)))]
+    if question.text or not answers:
+        yield question
+    else:
+        answers[0].extra |= question.extra
+    for answer in answers:
+        answer.values = shared
+        yield answer

@@ -29,7 +29,7 @@ def as_text(value: Any, field: str) -> str:
     if value is None or value != value:
         return ""
     if isinstance(value, dict | list):
-        raise Unsettled(f"the {field} is a list or an object; see --column {field}=NAME")
+        raise Unsettled(f"the {field} is a list or an object; see --column {field}=NAME.KEY")
     if isinstance(value, bytes):
         try:
             return value.decode()
@@ -43,6 +43,13 @@ def as_label(value: object, field: str) -> str | None:
     return None if value is None else as_text(value, field).strip() or None
 
 
+def as_link(value: object) -> str | None:
+    """The id of a message. In a CSV from pandas, the parent 7 of some messages is written 7.0."""
+    if is_nothing(value) or isinstance(value, dict | list):
+        return None
+    return as_text(value, "message_id").strip().removesuffix(".0")
+
+
 def as_turn_index(value: object) -> int:
     if type(value) is int and 0 <= value <= _MAX_TURN_INDEX:
         return value
@@ -51,10 +58,3 @@ def as_turn_index(value: object) -> int:
     if is_nothing(value):
         return UNNUMBERED
     raise Unsettled("the turn index is not a whole number from 0 up; see --column turn_index=NAME")
-
-
-def text_of_parts(content: list[Any]) -> tuple[str, bool]:
-    """The text in a list of content parts, and whether the parts hold nothing else."""
-    texts = [part.get("text") if isinstance(part, dict) else part for part in content]
-    spoken = [text for text in texts if isinstance(text, str)]
-    return "\n".join(spoken), len(spoken) == len(texts)

@@ -9,6 +9,7 @@ from pipelines.readers.filetypes import (
     json_lines,
     parquet,
     rewrite_corpus,
+    workbook,
 )
 from pipelines.readers.records import Entry
 from pipelines.readers.split import Split
@@ -29,5 +30,6 @@ FILE_TYPES = {
     "csv": FileType("CSV", (".csv",), delimited.entries),
     "tsv": FileType("TSV", (".tsv", ".tab"), delimited.entries),
     "parquet": FileType("Parquet", (".parquet", ".pq"), parquet.entries, is_text=False),
+    "xlsx": FileType("Excel", (".xlsx", ".xlsm"), workbook.entries, is_text=False),
     "rewrite-corpus": FileType("Text", (), rewrite_corpus.entries),
 }

@@ -5,74 +5,74 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import chain, islice
 
-from pipelines.readers.fields.names import COLUMN_NAMES, find_columns
-from pipelines.readers.filetypes.delimited_rows import rows
+from pipelines.readers import limits
+from pipelines.readers.filetypes.delimited_rows import looks_like_rows, rows, with_plain_ends
+from pipelines.readers.filetypes.tables import LINES_TO_HEADER, Table, header_of, known_fields
 from pipelines.readers.filetypes.text_files import bounded_lines, open_text
-from pipelines.readers.records import BadRecord, Entry, Record, fault_in
-from pipelines.readers.settings import FieldName, ReadSettings
+from pipelines.readers.records import BadRecord, Entry, Row, fault_in
+from pipelines.readers.settings import ReadSettings
 from pipelines.readers.split import Split
 from schemas.errors import InputError
 
 _DELIMITERS = ",\t;|"
-_LINES_TO_HEADER = 30
-_LONGEST_HEADER = 2**16
-_NEEDED: tuple[FieldName, ...] = ("dialogue_id", "role", "text", "messages")
+_SWALLOWED = "a quoted cell holds what look like rows, and is read as one text; check its quotes"
 
 
 def entries(split: Split) -> Iterator[Entry]:
-    with open_text(split) as stream:
-        lines = bounded_lines(stream)
-        head = list(islice(lines, _LINES_TO_HEADER))
-        header_line, delimiter, header = _find_header(head, split.settings)
+    with open_text(split, newline="") as stream:
+        lines = bounded_lines(stream, keeps_quotes=True)
+        head = list(islice(lines, LINES_TO_HEADER))
+        header_line, delimiter, header = _find_header(head, split)
         if fault := fault_in("".join(header)):
             raise InputError(f"{split.path}, line {header_line}: {fault}")
-        names = _column_names(header)
-        needed = find_columns(names, split.settings.column, _NEEDED).values()
-        fewest = max((names.index(name) + 1 for name in needed), default=0)
+        written = head[header_line - 1] if header_line else ""
+        how = {"delimiter": delimiter, "line_end": written[len(written.rstrip("\r\n")) :] or "\n"}
+        table = Table(header_of(header, **how), split.settings)
         body = chain(head[header_line:], lines)
         # A header typed as `a, b, c` says that the rows are spaced too.
-        is_spaced = len(header) > 1 and f"{delimiter} " in head[header_line - 1]
-        for number, cells, raw in rows(body, header_line + 1, delimiter, is_spaced, len(names)):
+        is_spaced = len(header) > 1 and f"{delimiter} " in written
+        for number, cells, raw in rows(body, header_line + 1, delimiter, is_spaced, len(header)):
             if isinstance(cells, BadRecord):
                 yield number, cells, raw
-            elif cells != header and "".join(cells).strip():
-                yield number, fault_in(raw) or _record(names, cells, fewest), raw
+            elif table.is_header(cells):
+                table = Table(header_of(cells, **how), split.settings)
+            elif "".join(cells).strip():
+                yield number, fault_in(raw) or _record(table, cells, raw), raw
 
 
-def _find_header(head: list[str], settings: ReadSettings) -> tuple[int, str, list[str]]:
+def _record(table: Table, cells: list[str], raw: str) -> Row | BadRecord:
+    if "\n" not in raw:
+        return table.record(cells, cells)
+    record = table.record(list(map(with_plain_ends, cells)), cells)
+    if isinstance(record, Row) and looks_like_rows(raw, table.header.delimiter, len(cells)):
+        record.doubt = _SWALLOWED
+    return record
+
+
+def _find_header(head: list[str], split: Split) -> tuple[int, str, list[str]]:
     """The line and the delimiter that give the most known names, else the first full line."""
+    filled = [(number, line) for number, line in enumerate(head, 1) if line.strip()]
     candidates = [
         (number, delimiter, next(csv.reader([line], delimiter=delimiter, skipinitialspace=True)))
-        for number, line in enumerate(head, 1)
-        if line.strip() and len(line) < _LONGEST_HEADER
+        for number, line in filled
+        if len(line) < limits.MAX_HEADER_CHARACTERS
         for delimiter in _DELIMITERS
     ]
     widths = Counter((delimiter, len(cells)) for _, delimiter, cells in candidates)
 
     def likeness(row: tuple[int, str, list[str]]) -> tuple[int, int]:
         number, delimiter, cells = row
-        known = len(find_columns(cells, settings.column, COLUMN_NAMES))
         is_table = sum(bool(cell.strip()) for cell in cells) > 1
-        # Below the first line, one known name may be just a word in a row.
-        return known * (known > 1 or number == 1), widths[delimiter, len(cells)] * is_table
+        return _known(number, cells, split.settings), widths[delimiter, len(cells)] * is_table
 
-    return max(candidates, key=likeness, default=(0, ",", []))
-
-
-def _column_names(header: list[str]) -> list[str]:
-    """Distinct names, so that no cell hides another."""
-    names: dict[str, None] = {}
-    for position, cell in enumerate(header, 1):
-        name = cell.strip()
-        names[name if name and name not in names else f"{name} (column {position})".lstrip()] = None
-    return list(names)
+    found = max(candidates, key=likeness, default=(0, ",", []))
+    long = [number for number, line in filled if len(line) >= limits.MAX_HEADER_CHARACTERS]
+    if long and not _known(found[0], found[2], split.settings) and found[0] != filled[0][0]:
+        raise InputError(f"{split.path}, line {long[0]}: {limits.TOO_LONG_HEADER}")
+    return found
 
 
-def _record(names: list[str], cells: list[str], fewest: int) -> Record | BadRecord:
-    if len(cells) < fewest:
-        return BadRecord("the row ends before its id, role or text")
-    if "".join(cells[len(names) :]).strip():
-        return BadRecord("the row has more cells than the header; is a delimiter not quoted?")
-    # A column with no heading and no value is a spreadsheet's margin.
-    pairs = zip(names, cells, strict=False)
-    return {name: cell for name, cell in pairs if cell or not name.startswith("(column")}
+def _known(number: int, cells: list[str], settings: ReadSettings) -> int:
+    """Below the first line, one known name may be just a word in a row."""
+    known = len(known_fields(cells, settings))
+    return known * (known > 1 or number == 1)

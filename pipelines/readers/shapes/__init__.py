@@ -6,7 +6,7 @@ from typing import NamedTuple
 from pipelines.readers.fields.turn_maker import TurnMaker
 from pipelines.readers.records import Record
 from pipelines.readers.settings import FieldName, ReadSettings
-from pipelines.readers.shapes import messages, research, review_sheet, turn_rows
+from pipelines.readers.shapes import messages, requests, research, review_sheet, turn_rows
 from schemas import Turn
 
 
@@ -34,6 +34,13 @@ SHAPES = {
         research.is_rewrite_corpus,
         research.rewrite_corpus_turns,
     ),
+    "exchanges": Shape(
+        "one row a question and its answer",
+        turn_rows.fits_exchange,
+        turn_rows.turns,
+        turn_rows.columns,
+    ),
+    "requests": Shape("one record a request", requests.fits, requests.turns, requests.columns),
     "sharegpt": Shape(
         "ShareGPT conversations", messages.fits_sharegpt, messages.turns, messages.columns
     ),

@@ -1,31 +1,50 @@
 """One record a dialogue: OpenAI's `messages`, ShareGPT's `conversations` and their kin."""
 
 import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-from pipelines.readers import limits
-from pipelines.readers.fields.names import find_columns, plain
-from pipelines.readers.fields.turn_maker import TurnMaker, Values
+from pipelines.readers.fields.message_reader import Fields, Message, holds_speaker, holds_text
+from pipelines.readers.fields.names import (
+    COLUMN_NAMES,
+    find_columns,
+    find_exchange,
+    keys_named,
+    names,
+    plain,
+)
+from pipelines.readers.fields.paths import decoded, first_at
+from pipelines.readers.fields.turn_maker import TurnMaker
 from pipelines.readers.fields.values import as_label, as_turn_index
-from pipelines.readers.records import UNNUMBERED, BadRecord, Record, as_json, parse_json, unnumbered
+from pipelines.readers.records import UNNUMBERED, BadRecord, Place, Record, as_json, unnumbered
 from pipelines.readers.settings import FieldName, ReadSettings
-from pipelines.readers.shapes import turn_rows
+from pipelines.readers.shapes.branches import Items, branches
+from pipelines.readers.shapes.chats import Chat, find_chat, is_chat_itself
+from pipelines.readers.shapes.columns import FIELDS, check_chosen, keys_of, no_text
 from schemas import Turn
 
-_OF_DIALOGUE: tuple[FieldName, ...] = ("messages", "dialogue_id", "timestamp", "domain")
-_OF_MESSAGE = tuple(field for field in turn_rows.FIELDS if field != "dialogue_id")
-_LIST_OF_OBJECTS = re.compile(r"\s*\[\s*\{")
-_CALLS = ("tool_calls", "function_call")
+_OF_DIALOGUE: Fields = ("dialogue_id", "timestamp", "domain")
+_OF_MESSAGE = tuple(field for field in FIELDS if field != "dialogue_id")
+# On a row of one turn these are the message's or the sender's, but here they are the dialogue's.
+_IDS = names("custom_id contact_id id uuid")
+_NESTED_IDS = (
+    "config.configurable.thread_id",
+    "metadata.conversation_id",
+    "metadata.session_id",
+    "metadata.thread_id",
+    "conversation.id",
+)
+_PROMPTS = names("system system_prompt system_instruction instructions")
+_OPENERS = names("source conversation_message")
+_HISTORIES = names("history chat_history message_history")
+_NAME = re.compile(r"[^?!.,\n]{1,30}")
 _REPEATED_CHARACTERS = 1000
 
 
 def fits(record: Record, settings: ReadSettings) -> bool:
-    key = find_columns(record, settings.column, ["messages"]).get("messages")
-    value = record[key] if key else None
-    return isinstance(value, list) or (
-        isinstance(value, str) and bool(_LIST_OF_OBJECTS.match(value))
-    )
+    return find_chat(record, settings.column.get("messages")) is not None
 
 
 def fits_sharegpt(record: Record, settings: ReadSettings) -> bool:
@@ -33,54 +52,186 @@ def fits_sharegpt(record: Record, settings: ReadSettings) -> bool:
 
 
 def columns(sample: list[Record], settings: ReadSettings) -> dict[FieldName, str]:
-    keys = list(dict.fromkeys(key for record in sample for key in record))
-    found = _dialogue_columns(keys, settings)
-    inner = dict.fromkeys(
-        key
+    chosen = settings.column
+    chats = [chat for record in sample[:20] if (chat := find_chat(record, chosen.get("messages")))]
+    found: dict[FieldName, str] = {}
+    for place, _ in Counter(chat.place for chat in chats if chat.place).most_common(1):
+        found["messages"] = ".".join(map(str, place))
+    inner = [
+        message
         for record in sample
-        if isinstance(messages := record.get(found.get("messages", "")), list)
-        for message in messages
+        if "messages" in found and (chat := find_chat(record, found["messages"]))
+        for message in (
+            chat.messages.values() if isinstance(chat.messages, dict) else chat.messages
+        )
         if isinstance(message, dict)
-        for key in message
-    )
-    found = find_columns(inner, settings.column, turn_rows.FIELDS) | found
-    if inner:
-        turn_rows.check_chosen(found, [*keys, *inner], settings)
+    ]
+    check_chosen([*sample, *inner], settings)
+    if inner and "text" not in chosen and not any(map(_is_readable, inner)):
+        raise no_text(inner, [])
+    keys = [key for key in keys_of(sample) if key != found.get("messages")]
+    found |= find_columns(keys, chosen, _OF_DIALOGUE)
+    if "dialogue_id" not in chosen and (name := _id_column(sample, found.get("dialogue_id"))):
+        found["dialogue_id"] = name
+    of_messages = find_columns(keys_of(inner), chosen, FIELDS)
     # The dialogue may have a timestamp too, under another name: the messages' own wins.
-    return found | find_columns(inner, settings.column, ["timestamp"])
+    of_messages.pop("dialogue_id", None)
+    return of_messages | found | find_columns(keys_of(inner), chosen, ["timestamp"])
 
 
 def turns(record: Record, line: int, maker: TurnMaker) -> list[Turn]:
-    shared, about = maker.take(record, _OF_DIALOGUE)
-    messages = _message_list(shared.pop("messages", None))
-    short = _short_fields(about)
-    dialogue_id = as_label(shared.get("dialogue_id"), "dialogue_id")
+    return chat_turns(record, chat_in(record, maker), line, maker)
+
+
+def chat_in(record: Record, maker: TurnMaker) -> Chat | None:
+    chat = find_chat(record, maker.columns.get("messages"))
+    is_settled = (chat and chat.messages) or "messages" in maker.settings.column
+    return chat if is_settled else find_chat(record)
+
+
+def chat_turns(
+    record: Record, chat: Chat | None, line: int, maker: TurnMaker, last: Sequence[Message] = ()
+) -> list[Turn]:
+    """`last` are messages that the record holds apart from its chat, and that follow it."""
+    if not (chat and chat.messages) and not last:
+        raise BadRecord("no messages")
+    if chat and isinstance(chat.messages, list) and any(map(is_chat_itself, chat.messages[:1])):
+        return list(_each_chat(chat, line, maker))
+    return list(_dialogues(record, (), chat, maker.id_at(line), line, maker, last))
+
+
+def _each_chat(chats: Chat, line: int, maker: TurnMaker) -> Iterator[Turn]:
+    for position, item in enumerate(chats.messages):
+        if not isinstance(item, dict):
+            raise BadRecord("a dialogue is not an object")
+        if (chat := find_chat(item)) and chat.messages:
+            own = next((item[key] for key in keys_named(item, _IDS)), None)
+            name = as_label(own, "dialogue_id") or f"{maker.id_at(line)}.{position + 1}"
+            yield from _dialogues(item, (*chats.place, position), chat, name, line, maker, ())
+
+
+def _dialogues(
+    record: Record,
+    base: Place,
+    chat: Chat | None,
+    unnamed: str,
+    line: int,
+    maker: TurnMaker,
+    last: Sequence[Message],
+) -> Iterator[Turn]:
+    """`record` lies at `base` in the record that was read."""
+    shared, about = maker.take(_without(record, chat.place) if chat else record, _OF_DIALOGUE)
+    dialogue_id = as_label(shared.pop("dialogue_id", None), "dialogue_id")
     # A message's `id` is its own, even where the record's is the dialogue's.
-    names_itself = dialogue_id or plain(maker.settings.column.get("dialogue_id", "")) == "id"
-    fields = _OF_MESSAGE if names_itself else turn_rows.FIELDS
-    made = []
-    for position, message in enumerate(messages):
-        values, extra = _values(message, fields, maker)
-        values = shared | {field: value for field, value in values.items() if value is not None}
-        named = dialogue_id or as_label(values.get("dialogue_id"), "dialogue_id")
-        index = as_turn_index(values.get("turn_index"))
-        index = unnumbered(position) if index == UNNUMBERED else index
-        inherited = short if position else about
-        extra |= {f"dialogue.{k}" if k in extra else k: v for k, v in inherited.items()}
-        made.append(maker.turn(named or maker.id_at(line), index, line, values, extra))
-    if any(turn.turn_index >= 0 for turn in made):
-        # Beside messages that have an index, one without keeps its place in the list.
-        return [replace(t, turn_index=i) if t.turn_index < 0 else t for i, t in enumerate(made)]
-    return made
+    names_itself = dialogue_id or plain(maker.columns.get("dialogue_id", "")) in _IDS
+    fields = _OF_MESSAGE if names_itself else FIELDS
+    first = list(_opening(record, base, chat, about, maker)) if chat else []
+    if chat and not last and plain(str(chat.place[-1] if chat.place else "")) in _HISTORIES:
+        last = _own_messages(_without(record, chat.place), base, maker)
+    short = _short_fields(about)
+    for leaf, items in branches(chat, maker) if chat else [(None, [])]:
+        said = [*first, *_messages(items, base, fields, maker), *last]
+        if not said:
+            raise BadRecord("no messages")
+        made, name = [], dialogue_id or unnamed
+        for position, message in enumerate(said):
+            values = shared | {f: value for f, value in message.values.items() if value is not None}
+            if message.speaker.role != "tool":  # whose `call_id` is no telephone call's
+                name = dialogue_id or as_label(values.get("dialogue_id"), "dialogue_id") or unnamed
+            index = as_turn_index(values.get("turn_index"))
+            index = unnumbered(position) if index == UNNUMBERED else index
+            own, inherited = message.extra, short if position else about
+            extra = own | {f"dialogue.{k}" if k in own else k: v for k, v in inherited.items()}
+            whole = Message(values, extra, message.speaker, message.text, message.places)
+            made.append(maker.made(f"{name}/{leaf}" if leaf else name, index, line, whole))
+        if any(turn.turn_index >= 0 for turn in made):
+            made = _all_numbered(made, len(first))
+        yield from made
 
 
-def _dialogue_columns(keys: list[str], settings: ReadSettings) -> dict[FieldName, str]:
-    found = find_columns(keys, settings.column, ["messages"])
-    others = [key for key in keys if key not in found.values()]
-    # On a row of one turn `id` is the message's, but here it is the dialogue's.
-    named: dict[FieldName, str] = {"dialogue_id": "id"}
-    by_id = find_columns(others, named | settings.column, named)
-    return found | by_id | find_columns(others, settings.column, _OF_DIALOGUE[1:])
+def _all_numbered(turns: list[Turn], opening: int) -> list[Turn]:
+    """Beside messages that have an index, one without keeps its place in the list."""
+    lowest = min(turn.turn_index for turn in turns if turn.turn_index >= 0)
+    shift = max(opening - lowest, 0)
+    return [
+        replace(turn, turn_index=position if turn.turn_index < 0 else turn.turn_index + shift)
+        for position, turn in enumerate(turns)
+    ]
+
+
+def _messages(items: Items, base: Place, fields: Fields, maker: TurnMaker) -> Iterator[Message]:
+    pairs = [item for _, item in items if isinstance(item, list) and len(item) > 1]
+    has_speakers = all(isinstance(p[0], int) or _NAME.fullmatch(str(p[0] or "")) for p in pairs)
+    for at, stored in items:
+        place, item = (*base, *at), decoded(stored)
+        if isinstance(item, dict):
+            for message in maker.messages(item, fields, place):
+                if message.text is None:
+                    raise BadRecord("a message has no text field")
+                yield message
+        elif not isinstance(item, list) or len(item) < 2:
+            raise BadRecord("a message is not an object")
+        elif has_speakers:
+            message = maker.reader.said(item[1], (*place, 1), "user")
+            is_unread = maker.columns.get("role") == ""
+            message.speaker = maker.reader.speakers.of_value("role", None if is_unread else item[0])
+            message.extra |= {"rest": item[2:]} if item[2:] else {}
+            yield message
+        else:
+            if item[0] is not None:
+                yield maker.reader.said(item[0], (*place, 0), "user")
+            yield from maker.replies(item[1], (*place, 1))
+
+
+def _opening(
+    record: Record, base: Place, chat: Chat, about: Record, maker: TurnMaker
+) -> Iterator[Message]:
+    """A system prompt or a first message that lies beside the list. It leaves `about`."""
+    for key in keys_named(chat.holder, _PROMPTS)[:1]:
+        prompt = chat.holder[key]
+        if isinstance(prompt, str | list) or holds_text(prompt):
+            message = maker.reader.said(prompt, (*base, *chat.place[:-1], key), "system")
+            if message.text:
+                about.pop(key, None)
+                message.speaker = message.speaker._replace(role="system")
+                yield message
+    for key in keys_named(record, _OPENERS):
+        if holds_text(opener := decoded(record[key])) and holds_speaker(opener):
+            about.pop(key, None)
+            yield from maker.messages(opener, _OF_MESSAGE, (*base, key))
+
+
+def _own_messages(record: Record, base: Place, maker: TurnMaker) -> list[Message]:
+    """The turn that a record's `history` leads up to."""
+    if not (find_exchange(record) or keys_named(record, COLUMN_NAMES["text"])):
+        return []
+    found = maker.messages(record, ("reference", "utterance_type"), base)
+    for message in found:
+        message.extra = {}  # The record's other fields are the dialogue's.
+        message.speaker = message.speaker._replace(role=message.speaker.role or "user")
+    return [message for message in found if message.text]
+
+
+def _without(record: Record, place: Place) -> Record:
+    if not place:
+        return {}
+    rest = {key: value for key, value in record.items() if key != place[0]}
+    if len(place) > 1 and isinstance(inner := decoded(record[str(place[0])]), dict):
+        rest[str(place[0])] = _without(inner, place[1:])
+    return rest
+
+
+def _is_readable(item: Any) -> bool:
+    return holds_text(item) or bool(find_exchange(item)) or is_chat_itself(item)
+
+
+def _id_column(sample: list[Record], usual: str | None) -> str | None:
+    keys = keys_of(sample)
+    if usual and not any(isinstance(record.get(usual), dict) for record in sample):
+        return usual
+    nested = [path for path in _NESTED_IDS if any(first_at(record, path) for record in sample[:20])]
+    of_rasa = ["sender_id"] if {"sender_id", "events"} <= set(keys) else []
+    return next(iter(nested + of_rasa + keys_named(keys, _IDS)), None)
 
 
 def _short_fields(about: Record) -> Record:
@@ -90,22 +241,3 @@ def _short_fields(about: Record) -> Record:
         if (size := len(key) + len(as_json(value))) <= room:
             short[key], room = value, room - size
     return short
-
-
-def _message_list(messages: Any) -> list[Any]:
-    if isinstance(messages, str):  # As a table's cell holds it.
-        messages = parse_json(messages)
-    if not isinstance(messages, list) or not messages:
-        raise BadRecord("no messages")
-    if len(messages) > limits.MAX_DIALOGUE_TURNS:
-        raise BadRecord(limits.TOO_MANY_TURNS)
-    return messages
-
-
-def _values(message: Any, fields: tuple[FieldName, ...], maker: TurnMaker) -> tuple[Values, Record]:
-    if not isinstance(message, dict):
-        raise BadRecord("a message is not an object")
-    values, extra = maker.take(message, fields)
-    if "text" not in values and not any(call in extra for call in _CALLS):
-        raise BadRecord("a message has no text field")
-    return values, extra

@@ -1,69 +1,162 @@
-"""One record a turn."""
+"""One record a turn, or a question with its answer."""
 
+from collections.abc import Iterable
 from dataclasses import fields
 from typing import get_args
 
-from pipelines.readers.fields.names import find_columns
+from pipelines.readers.fields.content import are_parts
+from pipelines.readers.fields.message_reader import holds_text
+from pipelines.readers.fields.names import (
+    COLUMN_NAMES,
+    find_columns,
+    find_exchange,
+    keys_named,
+    plain,
+)
+from pipelines.readers.fields.paths import decoded, first_at, follow
+from pipelines.readers.fields.speakers import names_a_speaker
 from pipelines.readers.fields.turn_maker import TurnMaker
-from pipelines.readers.fields.values import as_label, as_turn_index
-from pipelines.readers.records import BadRecord, Record, Unsettled
+from pipelines.readers.fields.values import as_label, as_link, as_turn_index
+from pipelines.readers.linking.links import UNPLACED, Node, recast
+from pipelines.readers.records import UNNUMBERED, BadRecord, Record, Unsettled, unnumbered
 from pipelines.readers.settings import FieldName, ReadSettings
+from pipelines.readers.shapes import messages
+from pipelines.readers.shapes.chats import find_chat
+from pipelines.readers.shapes.columns import (
+    FIELDS,
+    check_chosen,
+    dialogue_id_flags,
+    keys_of,
+    no_dialogue_id,
+    no_text,
+)
 from schemas import Turn
 from schemas.errors import InputError
 from schemas.records import Role
 
-FIELDS: tuple[FieldName, ...] = (
-    "dialogue_id",
-    "turn_index",
-    "role",
-    "text",
-    "timestamp",
-    "reference",
-    "utterance_type",
-    "domain",
-)
+_SHOWN: tuple[FieldName, ...] = ("dialogue_id", "turn_index", "role", "text", *FIELDS[2:])
 _ROLES = get_args(Role)
 _TURN_FIELDS = {field.name for field in fields(Turn)}
+_NO_ID = (
+    "there is no dialogue id, so each question and its answer are a dialogue of their own; "
+    "name one with --column dialogue_id=NAME, or pass --dialogue-per-file"
+)
 
 
 def fits(record: Record, settings: ReadSettings) -> bool:
-    return bool(find_columns(record, settings.column, ["text"]))
+    chosen = settings.column.get("text")
+    return bool(follow(record, chosen)) if chosen else holds_text(record)
+
+
+def fits_exchange(record: Record, settings: ReadSettings) -> bool:
+    """Beside a dialogue id, a history in the record only repeats the other rows."""
+    has_id = find_columns(record, settings.column, ["dialogue_id"])
+    is_chat = find_chat(record, settings.column.get("messages"))
+    if is_chat and (not has_id or plain(str(is_chat.place[-1:])) in COLUMN_NAMES["messages"]):
+        return False
+    return _exchange_columns(record, settings) is not None
 
 
 def columns(sample: list[Record], settings: ReadSettings) -> dict[FieldName, str]:
     """The mapping for the whole file, from the keys of its first records."""
-    keys = list(dict.fromkeys(key for record in sample for key in record))
-    found = find_columns(keys, settings.column, FIELDS)
-    check_chosen(found, keys, settings)
-    if "text" not in found:
-        raise InputError(f"no text column; name it with --column text=NAME; {_listed(keys)}")
-    if "dialogue_id" not in found and not settings.dialogue_per_file:
-        raise InputError(
-            "no dialogue id column; name it with --column dialogue_id=NAME, "
-            f"or pass --dialogue-per-file; {_listed(keys)}"
-        )
+    check_chosen(sample, settings)
+    if name := settings.column.get("messages"):
+        raise InputError(f"the column {name!r} holds no list or tree of messages")
+    keys = keys_of(sample)
+    exchange = next(filter(None, (_exchange_columns(record, settings) for record in sample)), {})
+    found = find_columns(keys, exchange | settings.column, _SHOWN) | exchange
+    found = _with_ids(found, sample, settings)
+    has_id = found.keys() & {"dialogue_id", "parent_id"} or settings.dialogue_per_file
+    if not exchange and not any(fits(record, settings) for record in sample):
+        raise no_text(sample, [] if has_id else dialogue_id_flags(sample))
+    if not has_id and not exchange:
+        raise no_dialogue_id(sample)
     return found
 
 
-def check_chosen(found: dict[FieldName, str], keys: list[str], settings: ReadSettings) -> None:
-    for field, name in settings.column.items():
-        if name and field not in found:
-            raise InputError(f"no column {name!r} for --column {field}={name}; {_listed(keys)}")
-
-
-def _listed(keys: list[str]) -> str:
-    return "the columns are " + ", ".join(repr(key[:40]) for key in keys[:20])
-
-
 def turns(record: Record, line: int, maker: TurnMaker) -> list[Turn]:
-    values, extra = maker.take(record, FIELDS)
-    if "text" not in values:
+    said = maker.messages(record, FIELDS)
+    if not said[0].text and (chat := find_chat(record, maker.columns.get("messages"))):
+        return messages.chat_turns(record, chat, line, maker)
+    if said[0].text is None:
         raise BadRecord("no text field")
-    dialogue_id = as_label(values.get("dialogue_id"), "dialogue_id")
-    if dialogue_id is None and not maker.settings.dialogue_per_file:
-        raise BadRecord("no dialogue id")
-    index = as_turn_index(values.get("turn_index"))
-    return [maker.turn(dialogue_id or maker.file_id, index, line, values, extra)]
+    given = as_label(said[0].values.get("dialogue_id"), "dialogue_id")
+    dialogue_id, made = given or _id_without_one(record, line, maker), []
+    for position, message in enumerate(said):
+        index = as_turn_index(message.values.get("turn_index"))
+        index = unnumbered(position) if index == UNNUMBERED else index
+        made.append(maker.made(dialogue_id, index, line, message))
+    if not (parent := maker.columns.get("parent_id")):
+        return made
+    links = {
+        "message_id": as_link(first_at(record, maker.columns.get("message_id", ""))),
+        "parent_id": as_link(first_at(record, parent)),
+        "is_certain": "parent_id" in maker.settings.column or "message_tree_id" in record,
+    }
+    return [recast(turn, Node, **links) for turn in made]
+
+
+def _id_without_one(record: Record, line: int, maker: TurnMaker) -> str:
+    if maker.settings.dialogue_per_file:
+        return maker.file_id
+    # A message that nobody answered has no thread, and one that was answered names its thread.
+    if plain(maker.columns.get("dialogue_id", "")) == "threadts" and record.get("ts"):
+        return str(record["ts"])
+    if not maker.columns.get("dialogue_id"):
+        if maker.columns.get("parent_id"):
+            return UNPLACED
+        if maker.columns.get("answer"):
+            maker.warn(_NO_ID, line)
+            return maker.id_at(line)
+    raise BadRecord("no dialogue id")
+
+
+def _exchange_columns(record: Record, settings: ReadSettings) -> dict[FieldName, str] | None:
+    chosen = settings.column
+    found = _columns_or_paths(record, settings, ["text", "answer"])
+    if "text" not in found and (pair := find_exchange(record)):
+        found = {"text": pair[0], "answer": chosen.get("answer", pair[1])}
+    elif "answer" not in chosen:
+        answer = record.get(found.get("answer", ""))
+        is_said = isinstance(answer, str) and any(map(str.isalpha, answer))
+        if not is_said or names_a_speaker(record) or chosen.get("role"):
+            return None
+    question = decoded(first_at(record, found.get("text", "")))
+    is_asked = isinstance(question, str) or are_parts(question) or "answer" in chosen
+    return found if is_asked and "text" in found and found.get("answer") else None
+
+
+def _with_ids(
+    found: dict[FieldName, str], sample: list[Record], settings: ReadSettings
+) -> dict[FieldName, str]:
+    keys, chosen = keys_of(sample), settings.column
+    if chosen.get("dialogue_id"):
+        found.setdefault("dialogue_id", chosen["dialogue_id"])
+    elif any(follow(record, f"{found.get('dialogue_id')}.id") for record in sample[:20]):
+        found["dialogue_id"] += ".id"
+    elif "dialogue_id" not in chosen and "sender_id" in keys and {"event", "type_name"} & {*keys}:
+        found.setdefault("dialogue_id", "sender_id")  # Rasa
+    elif "dialogue_id" not in chosen and all(map(_is_from_slack, sample)):
+        found.setdefault("dialogue_id", "thread_ts")
+    links = _columns_or_paths(keys, settings, ["message_id", "parent_id"])
+    if chosen.get("parent_id") and "message_id" not in links:
+        raise InputError("a parent id needs a message id; name it with --column message_id=NAME")
+    # Within a dialogue that has an id, `reply_to` only quotes a message.
+    is_quoting = ("dialogue_id" in found or settings.dialogue_per_file) and not (
+        "parent_id" in chosen or plain(links.get("parent_id", "")).startswith(("parent", "prev"))
+    )
+    return found | links if len(links) == 2 and not is_quoting else found
+
+
+def _columns_or_paths(
+    keys: Iterable[str], settings: ReadSettings, wanted: list[FieldName]
+) -> dict[FieldName, str]:
+    chosen = {field: name for field in wanted if (name := settings.column.get(field))}
+    return chosen | find_columns(keys, settings.column, wanted)
+
+
+def _is_from_slack(record: Record) -> bool:
+    return record.get("type") == "message" and bool(keys_named(record, ["ts"]))
 
 
 def is_ingested(record: Record, settings: ReadSettings) -> bool:

@@ -29,3 +29,16 @@ def read(write):
         return [turn for dialogue in dialogues for turn in dialogue], rejected
 
     return read
+
+
+@pytest.fixture
+def said(write):
+    """Each dialogue of a file with no rejections, as `role: text` of the turns that have a text."""
+
+    def said(name, content, **settings):
+        dialogues, rejected = read_dialogues(write(name, content), ReadSettings(**settings))
+        assert not rejected
+        spoken = ([f"{t.role}: {t.text}" for t in turns if t.text] for turns in dialogues)
+        return [turns for turns in spoken if turns]
+
+    return said

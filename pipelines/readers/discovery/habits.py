@@ -1,0 +1,118 @@
+"""What only a file's values can tell, learnt from a trial reading of its first records."""
+
+import json
+import re
+import shlex
+from collections import defaultdict
+from contextlib import suppress
+from dataclasses import replace
+
+from pipelines.readers.fields import markup
+from pipelines.readers.fields.names import COLUMN_NAMES, keys_named, names, plain
+from pipelines.readers.fields.paths import first_at, leaves
+from pipelines.readers.fields.speakers import role_by_value
+from pipelines.readers.fields.times import evident_date_order, with_its_date
+from pipelines.readers.fields.turn_maker import TurnMaker
+from pipelines.readers.fields.values import is_nothing
+from pipelines.readers.records import BadRecord, Record
+from pipelines.readers.shapes import SHAPES
+from pipelines.readers.shapes.columns import column_flag, keys_of
+from pipelines.readers.split import Split
+from schemas import Turn
+
+# For each path, its values in each dialogue.
+Seen = dict[str, dict[str, list[object]]]
+
+_MOST_TURNS = 1000
+_ADDRESSEE = re.compile(r"^to(role|type)?$|recipient|receiver|target|assign|next|previous")
+_PERSON = re.compile("author|user|sender|speaker|from|name|agent|who|person|actor|role|by$")
+# These may count seconds into a call, so they are taken only if their values are plainly dates.
+_OTHER_TIMES = names(
+    "absolute_time request_time start_time created_date created_on date_created created_utc "
+    "created_date_time sent_time inserted_at"
+)
+_PLAIN_TIME = re.compile(r"\d{4}-\d\d-\d\d.*|1\d{9}(\d{3})?(\.\d+)?")
+
+
+def with_habits(split: Split, records: list[Record]) -> Split:
+    """`split` has its shape and the columns that their names tell."""
+    turns = _trial(split, records)
+    extras = [json.loads(turn.extra or "{}") for turn in turns]
+    columns, settings = split.habits.columns, split.settings
+    if "timestamp" not in settings.column | columns and (key := _other_time(extras)):
+        columns = columns | {"timestamp": key}
+    time = (columns | settings.column).get("timestamp", "")
+    times = (with_its_date(first_at(extra, time), extra) for extra in extras if time)
+    seen: Seen = defaultdict(lambda: defaultdict(list))
+    for turn, extra in zip(turns, extras, strict=True):
+        for path, value in leaves(extra, depth=3) if turn.role == "user" and turn.text else ():
+            if not is_nothing(value):
+                seen[path][turn.dialogue_id].append(value)
+    texts = [turn.text for turn in turns if turn.text]
+    habits = replace(
+        split.habits,
+        columns=columns,
+        role_paths=tuple(path for path in seen if _holds_roles(path, seen[path])),
+        marks_bots=any(e.get("bot_id") and e.get("type") == "message" for e in extras),
+        # Of two or three texts, one that someone pasted could be the half.
+        is_html=sum(map(markup.has_tags, texts)) > max(len(texts) / 2, 2),
+        role_advice=_role_advice(seen) or split.habits.role_advice,
+    )
+    order = settings.date_order or evident_date_order(times)
+    return replace(split, habits=habits, settings=settings.model_copy(update={"date_order": order}))
+
+
+def _trial(split: Split, records: list[Record]) -> list[Turn]:
+    """With no role and no time read, the columns that might hold them are all in `extra`."""
+    unread = {"column": split.settings.column | {"role": "", "timestamp": ""}}
+    maker = TurnMaker(replace(split, settings=split.settings.model_copy(update=unread)))
+    turns: list[Turn] = []
+    for line, record in enumerate(records):
+        with suppress(BadRecord):
+            turns += SHAPES[split.shape].turns(record, line, maker)
+        if len(turns) >= _MOST_TURNS:
+            break
+    return turns[:_MOST_TURNS]
+
+
+def _other_time(extras: list[Record]) -> str | None:
+    for key in keys_named(keys_of(extras), _OTHER_TIMES):
+        values = [extra[key] for extra in extras if not is_nothing(extra.get(key))]
+        if values and all(_PLAIN_TIME.fullmatch(str(value)) for value in values):
+            return key
+    return None
+
+
+def _holds_roles(path: str, by_dialogue: dict[str, list[object]]) -> bool:
+    """Both sides must speak in one dialogue: a call's `direction` is the same on all its turns."""
+    if plain(path) in COLUMN_NAMES["role"] or _ADDRESSEE.search(plain(path)):
+        return False
+    roles = [[role_by_value(path, value) for value in values] for values in by_dialogue.values()]
+    every = [role for each in roles for role in each]
+    if len(every) == len(roles):
+        roles = [every]
+    return every.count(None) <= len(every) / 5 and any({"user", "assistant"} <= {*r} for r in roles)
+
+
+def _role_advice(seen: Seen) -> str | None:
+    """The likely columns change within a dialogue, but have few values in it."""
+    ranks = {}
+    for path, by_dialogue in seen.items():
+        dialogues = [list(map(str, values)) for values in by_dialogue.values()]
+        counts = [len(set(values)) for values in dialogues]
+        is_named = bool(_PERSON.search(plain(path)))
+        repeats = any(1 < len(set(values)) < len(values) for values in dialogues)
+        is_short = all(len(value) <= 60 for values in dialogues for value in values)
+        is_role = all(role_by_value(path, value) for values in dialogues for value in values)
+        if is_short and (is_role or (max(counts) > 1 and (is_named or repeats))):
+            ranks[path] = (max(counts) == 1, not is_named, not repeats, max(counts))
+    if not (likely := sorted(ranks, key=ranks.__getitem__)[:3]):
+        return None
+    dialogues = [list(map(str, values)) for values in seen[likely[0]].values()]
+    # Customers open dialogues, and staff answer in many.
+    openers = {values[0] for values in dialogues}
+    staff = dict.fromkeys(value for values in dialogues for value in values if value not in openers)
+    flags = [column_flag("role", likely[0])]
+    flags += ["--role " + shlex.quote(f"{name}=assistant") for name in list(staff)[:5]]
+    flags += ["--role '*=user'"] * bool(staff)
+    return f"the speaker may be in {', '.join(map(repr, likely))}: try {' '.join(flags)}"

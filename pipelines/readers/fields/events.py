@@ -1,0 +1,81 @@
+"""Items of a log that are not speech: tool calls, reasoning, notes and events."""
+
+import re
+from collections.abc import Container, Sequence
+
+from pipelines.readers.fields.names import ROLE_NAMES, names, word
+from pipelines.readers.records import Record
+from schemas.records import Role
+
+KIND_KEYS = names(
+    "type subtype event event_type type_name part_type message_type kind content_type"
+)
+# An item may have one of these in place of a text.
+_INSTEAD_OF_TEXT = (
+    "tool_calls",
+    "toolCalls",
+    "toolInvocations",
+    "function_call",
+    "refusal",
+    "reasoning",
+    "reasoning_content",
+    "audio",
+    "attachments",
+)
+_TOOL = re.compile(
+    r"(.*tool|function|mcp|.*search|computer|.*shell|codeinterpreter|imagegeneration)"
+    r"(call|calls|use|result|output|response|return|calloutput)"
+)
+_EVENT = re.compile(r"(system|chat)?event|typing|(participant|user|member)?(join(ed)?|leave|left)")
+# A user's message may have these as its topic.
+_NOT_FROM_USERS = frozenset(
+    names(
+        "reasoning thinking thought thoughts reasoning_recap note private_note internal_note "
+        "activity action slot model_editable_context"
+    )
+)
+_SPEECH = frozenset(names("message text chat comment utterance text/plain reply constructor"))
+_MEDIA = frozenset(names("image photo audio voice video file attachment sticker location"))
+_SLACK_SPEECH = frozenset(
+    names("bot_message me_message thread_broadcast reply_broadcast file_share file_comment")
+)
+
+
+def role_of_aside(
+    item: Record, kind_keys: Sequence[str], role: Role | None, mapped: Container[str]
+) -> Role | None:
+    """`tool` or `system` for what is not speech, text or no text. `mapped` kinds are speakers."""
+    for kind in kinds_of(item, kind_keys):
+        if kind in mapped:
+            return None
+        if _TOOL.fullmatch(kind):
+            return "tool"
+        if _EVENT.fullmatch(kind) or (kind in _NOT_FROM_USERS and role != "user"):
+            return "system"
+    if role in ("system", "tool"):
+        return None
+    if "ts" in item and (subtype := word(item.get("subtype"))) and subtype not in _SLACK_SPEECH:
+        return "system" if item.get("type") == "message" else None
+    if "recipient" in item and isinstance(item.get("content"), dict):  # ChatGPT
+        if role == "assistant" and item["recipient"] not in (None, "all"):
+            return "tool"
+        about = item.get("metadata")
+        if isinstance(about, dict) and about.get("is_visually_hidden_from_conversation"):
+            return "system"
+    if "author_id" in item and str(item.get("public")).lower() == "false":  # Zendesk
+        return "system"
+    return None
+
+
+def role_without_text(item: Record, kind_keys: Sequence[str], role: Role | None) -> Role | None:
+    """None where the item ought to have had a text."""
+    kinds = set(kinds_of(item, kind_keys))
+    if kinds & _MEDIA or any(key in item for key in _INSTEAD_OF_TEXT):
+        return role or "system"
+    if kinds - _SPEECH - ROLE_NAMES.keys():
+        return "tool" if role == "tool" else "system"
+    return role if role in ("tool", "system") else None
+
+
+def kinds_of(item: Record, kind_keys: Sequence[str]) -> list[str]:
+    return [kind for key in kind_keys if (kind := word(item[key]))]

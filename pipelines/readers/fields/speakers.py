@@ -1,0 +1,130 @@
+"""Who said a message: told by a column's name, or else by its value."""
+
+import re
+import shlex
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from pipelines.readers.fields.names import COLUMN_NAMES, ROLE_NAMES, keys_named, names, plain, word
+from pipelines.readers.fields.paths import decoded, first_at
+from pipelines.readers.fields.values import as_text, is_nothing
+from pipelines.readers.records import Record, Unsettled
+from pipelines.readers.split import Split
+from schemas.records import Role
+
+_DIRECTIONS: dict[str, Role] = {
+    **dict.fromkeys(names("in inbound incoming"), "user"),
+    **dict.fromkeys(names("out outbound outgoing outbound-api outbound-reply me"), "assistant"),
+}
+_TYPE_KEYS = names("type event type_name message_type")
+# A `type` of `support` or `lead` may be a ticket's. These can only be a speaker's.
+_TYPES = frozenset(
+    names(
+        "user human assistant ai bot system tool function human_message ai_message "
+        "ai_message_chunk system_message tool_message function_message"
+    )
+)
+_FLAG = re.compile(r"(?:(?:author|sender|user)?is)?(?:sent|created)?(?:from|by)?(.+)")
+_TRUTH = {
+    **dict.fromkeys(names("true t yes y 1 1.0"), True),
+    **dict.fromkeys(names("false f no n 0 0.0"), False),
+}
+_OF_A_PERSON = names("role type kind user_type is_bot bot name display_name username id")
+
+
+class Speaker(NamedTuple):
+    role: Role | None = None
+    unknown: str | None = None  # the name of a speaker whose role is not known
+    key: str | None = None  # the column that holds nothing but the speaker
+
+
+NOBODY = Speaker()
+
+
+def role_by_value(key: str, value: object) -> Role | None:
+    """A role's name, a direction, or the truth of a column such as `is_bot` or `inbound`."""
+    name = word(value if isinstance(value, str) else str(value))
+    if role := ROLE_NAMES.get(name) or _DIRECTIONS.get(name):
+        return role
+    if name in _TRUTH and (flag := _FLAG.fullmatch(plain(key.rpartition(".")[2]))):
+        side = ROLE_NAMES.get(flag[1]) or _DIRECTIONS.get(flag[1])
+        if side in ("user", "assistant"):
+            return "user" if (side == "user") == _TRUTH[name] else "assistant"
+    return None
+
+
+def names_a_speaker(message: Record) -> bool:
+    return bool(keys_named(message, COLUMN_NAMES["role"]) or _role_by_type(message))
+
+
+def _role_by_type(message: Record) -> Role | None:
+    types = [message[key] for key in _type_keys(tuple(message))]
+    if "lc" in message and isinstance(message.get("id"), list):
+        types += message["id"][-1:]  # LangChain names the class that it serialised.
+    return next((ROLE_NAMES[name] for name in map(word, types) if name in _TYPES), None)
+
+
+@lru_cache(1024)
+def _type_keys(keys: tuple[str, ...]) -> list[str]:
+    return keys_named(keys, _TYPE_KEYS)
+
+
+class Speakers:
+    """Serves one split."""
+
+    def __init__(self, split: Split) -> None:
+        self.mapped = {plain(name): role for name, role in split.settings.role.items()}
+        self._chosen = split.settings.column.get("role")
+        self._habits = split.habits
+        self._of_name = lru_cache(4096)(self._speaker_named)
+
+    def find(self, message: Record, keys: list[str]) -> Speaker:
+        """`keys` are the message's columns that are named for a role, the likeliest first."""
+        first = NOBODY
+        for key in keys:
+            speaker = self.of_value(key, message[key])
+            if speaker.role:
+                return speaker
+            first = speaker if key == keys[0] else first
+        if self._chosen is not None:
+            is_path = self._chosen and not keys
+            return self._at(message, self._chosen) if is_path else first
+        if role := _role_by_type(message):
+            return Speaker(self.mapped.get(role, role))
+        for path in self._habits.role_paths:
+            speaker = self._at(message, path)
+            if speaker.role:
+                return speaker
+            first = first if first.unknown else speaker
+        if self._habits.marks_bots and "ts" in message:
+            return Speaker("user" if is_nothing(message.get("bot_id")) else "assistant")
+        return first
+
+    def of_value(self, key: str, value: Any) -> Speaker:
+        if isinstance(value, str) and not value.startswith("{"):
+            return self._of_name(key, value)
+        if not isinstance(person := decoded(value), dict):
+            return self._of_name(key, as_text(value, "role"))
+        found = [
+            self.of_value(inner, person[inner]) for inner in keys_named(person, _OF_A_PERSON)
+        ] or [self.of_value(key, inner) for inner in person.values() if isinstance(inner, dict)]
+        best = next((s for s in found if s.role), next((s for s in found if s.unknown), NOBODY))
+        return Speaker(best.role, best.unknown)
+
+    def settle(self, speaker: Speaker) -> Role | None:
+        """None where the message names no speaker at all."""
+        if speaker.role or speaker.unknown is None:
+            return speaker.role
+        if role := self.mapped.get("*"):
+            return role
+        shown = " ".join(speaker.unknown.split())[:40]
+        flag = shlex.quote(f"{shown}=user") if "'" in shown else f"'{shown}=user'"
+        raise Unsettled(f"unknown role {shown!r}; map it with --role {flag} or =assistant")
+
+    def _at(self, message: Record, path: str) -> Speaker:
+        value = message[path] if path in message else first_at(message, path)
+        return Speaker(*self.of_value(path, value)[:2])
+
+    def _speaker_named(self, key: str, name: str) -> Speaker:
+        role = self.mapped.get(plain(name)) or role_by_value(key, name)
+        return Speaker(role, None if role or is_nothing(name) else name, key)

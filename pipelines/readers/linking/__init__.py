@@ -1,0 +1,1 @@
+"""Dialogues that no single record shows: trees, reply chains, and requests that repeat turns."""

@@ -1,0 +1,33 @@
+"""The order of a dialogue's records, whatever the order in which they arrive."""
+
+import re
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from functools import lru_cache
+from itertools import groupby
+from operator import attrgetter, itemgetter
+
+from schemas import Turn
+
+_EARLIEST = datetime.min.replace(tzinfo=UTC)
+
+
+def records_in_order(turns: Iterable[Turn]) -> list[list[Turn]]:
+    """A record's turns stay together, at its first timestamp, or behind the record before it."""
+    records, time = [], _EARLIEST
+    for _, group in groupby(sorted(turns, key=_place), attrgetter("source_file", "source_line")):
+        record = list(group)
+        time = next((turn.timestamp for turn in record if turn.timestamp), time)
+        records.append((time, record))
+    return [record for _, record in sorted(records, key=itemgetter(0))]
+
+
+def _place(turn: Turn) -> tuple[str, str, int, int, str, str]:
+    path = turn.source_file or ""
+    return _padded(path), path, turn.source_line or 0, abs(turn.turn_index), turn.role, turn.text
+
+
+@lru_cache(4096)
+def _padded(path: str) -> str:
+    """So that `log-9` comes before `log-10`."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), path)

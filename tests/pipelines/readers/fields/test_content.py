@@ -1,0 +1,81 @@
+import json
+
+import pytest
+
+from schemas.errors import InputError
+from tests.pipelines.products import MESSAGES, SPOKEN, table
+
+
+def row(text, key="text"):
+    return {"chat_id": 1, "role": "user", key: text}
+
+
+@pytest.mark.parametrize(
+    ("markup", "text"),
+    [
+        ("<p>Fish &amp; <b>chips</b>?</p>\n<p>Two<br>please</p>", "Fish & chips?\nTwo\nplease"),
+        ("<div><style>p {}</style><![if x]>a&nbsp;&lt;b&gt;</div>", "a <b>"),
+        ("What does <p> do?", "What does <p> do?"),
+    ],
+)
+def test_an_html_body_gives_its_text(read, markup, text):
+    [turn], _ = read("log.jsonl", [row(markup, "body")])
+    assert turn.text == text
+    assert turn.extra is None if text == markup else json.loads(turn.extra) == {"body": markup}
+
+
+def test_html_under_another_name_must_be_the_logs_habit(read):
+    assert read("log.jsonl", [row("<p>a</p>"), row("b")])[0][0].text == "<p>a</p>"
+    assert read("log.jsonl", [row("a<br>b")] * 3)[0][0].text == "a\nb"
+
+
+@pytest.mark.parametrize("typed", ['{"role": "bot", "text": "a"}', "[1, 2]", '[{"a": 1}]', "{'a"])
+def test_json_that_a_user_typed_is_their_text(read, typed):
+    assert read("log.jsonl", [row(typed)])[0][0].text == typed
+    assert (
+        read("log.jsonl", [{"messages": [{"role": "user", "content": typed}]}])[0][0].text == typed
+    )
+
+
+def test_a_tools_object_does_not_reject_its_dialogue(said):
+    calls = [{"role": "tool", "content": {"degrees": 3}}, {"role": "assistant", "refusal": "No."}]
+    assert said("log.jsonl", [{"messages": calls + MESSAGES}]) == [SPOKEN]
+
+
+@pytest.mark.parametrize("key", ["content", "transcript", "log"])
+def test_a_whole_chat_among_rows_is_never_an_empty_turn(said, key):
+    records = [row("a"), row("b"), {"chat_id": 2, "text": None, key: MESSAGES}]
+    assert said("log.jsonl", records) == [["user: a", "user: b"], SPOKEN]
+
+
+def test_a_chat_in_a_text_cell_is_not_the_text(said):
+    assert said("log.csv", table("chat_id,text", [1, json.dumps(MESSAGES)])) == [SPOKEN]
+
+
+def test_a_rows_context_is_not_its_dialogue(said):
+    assert said("log.jsonl", [row("a") | {"history": MESSAGES}]) == [["user: a"]]
+
+
+def test_messages_with_an_unknown_text_key_get_advice_that_works(said):
+    chat = [
+        {"messages": [{"role": m["role"], "type": "x", "words": m["content"]} for m in MESSAGES]}
+    ]
+    with pytest.raises(InputError, match="try --column text=words"):
+        said("log.jsonl", chat)
+    assert said("log.jsonl", chat, column={"text": "words"}) == [SPOKEN]
+
+
+def test_a_question_and_its_answer_share_a_rows_index(read, caplog):
+    content = "chat_id,turn,question,answer,reference\n1,1,c,,C\n1,0,a,b,A\n"
+    turns, _ = read("log.csv", content)
+    assert [(t.turn_index, t.role, t.text, t.reference) for t in turns] == [
+        (0, "user", "a", "A"),
+        (1, "assistant", "b", None),
+        (2, "user", "c", "C"),
+    ]
+    assert not caplog.text
+
+
+def test_questions_without_a_dialogue_id_stand_alone_with_a_warning(said, caplog):
+    assert len(said("log.csv", "prompt,completion\na,b\nc,d\n")) == 2
+    assert "--column dialogue_id=NAME" in caplog.text
