@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from pipelines.cli.faults import command
 from pipelines.cli.flags import Parser
+from pipelines.run.code import code_version
 
 COMMANDS = {
     "rewrite": "rewrite each user turn of the logs so that it stands alone",
@@ -21,10 +22,11 @@ def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
     parser = Parser(
         prog="cgm",
-        usage="cgm COMMAND [--help] ...",
+        usage="cgm [--version] COMMAND [--help] ...",
         description="\n".join(f"{name:<10}{purpose}" for name, purpose in COMMANDS.items()),
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
+    parser.add_argument("--version", action="version", version=f"cgm {code_version()}")
     parser.add_argument("command", choices=COMMANDS, help=argparse.SUPPRESS)
     # Only the chosen command is imported: `train` alone would cost the others seconds.
     chosen = parser.parse_args(words[:1] or ["--help"]).command

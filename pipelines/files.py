@@ -52,8 +52,11 @@ def extension(path: str) -> str:
 
 
 def absolute(path: str) -> str:
-    """A path that means the same in a worker's process, whatever its working folder."""
-    return path if is_remote(path) else str(Path(path).expanduser().resolve())
+    """A path that means the same in a worker's process, whatever its working folder.
+
+    Its steps are parted by `/` on Windows too, as in a bucket.
+    """
+    return path if is_remote(path) else Path(path).expanduser().resolve().as_posix()
 
 
 def join(folder: str, *names: str) -> str:
@@ -61,7 +64,7 @@ def join(folder: str, *names: str) -> str:
 
 
 def exists(path: str) -> bool:
-    with _explained("look for", path):
+    with explained("look for", path):
         return bool(_stores().exists(path))
 
 
@@ -69,7 +72,7 @@ def list_files(folder: str) -> list[str]:
     """The sorted names, relative to `folder`, of the files at any depth in it."""
     if is_remote(folder):
         return sorted(remote_contents(folder))
-    with _explained("list", folder):
+    with explained("list", folder):
         files = (path for path in Path(folder).rglob("*") if path.is_file())
         return sorted(path.relative_to(folder).as_posix() for path in files)
 
@@ -77,14 +80,14 @@ def list_files(folder: str) -> list[str]:
 def remote_contents(folder: str) -> dict[str, int]:
     """The size of each file at any depth in a remote folder, by its relative name."""
     prefix = join(folder, "")
-    with _explained("list", folder):
+    with explained("list", folder):
         found = _match(glob.escape(prefix) + "**")
     return {path.removeprefix(prefix): size for path, size in found.items()}
 
 
 def remote_matches(pattern: str) -> dict[str, int]:
     """The size of the remote file of this very name, or else of each that the glob matches."""
-    with _explained("list", pattern):
+    with explained("list", pattern):
         store = _stores().get_filesystem(pattern)
         may_be_file = pattern.count("/") > 2 and not pattern.endswith("/")
         if may_be_file and store.exists(pattern):
@@ -98,17 +101,29 @@ def _match(pattern: str) -> dict[str, int]:
     return {f.path: f.size_in_bytes for f in found.metadata_list if not f.path.endswith("/")}
 
 
+def size(path: str) -> int:
+    with explained("read", path):
+        if is_remote(path):
+            return int(_stores().get_filesystem(path).size(path))
+        return Path(path).stat().st_size
+
+
 def checksum(path: str) -> str:
     """The store's own checksum of a remote file, which costs no download."""
-    with _explained("read", path):
+    with explained("read", path):
         return str(_stores().checksum(path))
 
 
 def delete(paths: Sequence[str]) -> None:
     if not paths:
         return
-    with _explained("delete", paths[0]):
-        if is_remote(paths[0]):
+    with explained("delete", paths[0]):
+        if paths[0].startswith("gs://"):
+            # Beam's own delete takes each path for a glob, and spends several requests on it.
+            for path, status in _stores().get_filesystem(paths[0])._gcsIO().delete_batch(paths):
+                if status:
+                    raise InputError(f"cannot delete {path}: the store answered {status}")
+        elif is_remote(paths[0]):
             _stores().delete(list(paths))
         else:
             # Beam would take each local path for a glob.
@@ -145,16 +160,17 @@ def _open_remote(path: str, block_bytes: int) -> IO[bytes]:
 
 
 def read_bytes(path: str) -> bytes:
-    with _explained("read", path), _stores().open(path, **_AS_IS) as file:
+    with explained("read", path), _stores().open(path, **_AS_IS) as file:
         return bytes(file.read())
 
 
 @contextmanager
 def create(path: str) -> Iterator[IO[bytes]]:
     """Two writers of one path, such as a bundle and its retry, cannot spoil each other's file."""
-    folder, slash, name = path.rpartition("/")
-    unfinished = f"{folder}{slash}_{name}.{uuid.uuid4().hex}"
-    with _explained("write", path):
+    path = absolute(path)
+    folder, _, name = path.rpartition("/")
+    unfinished = f"{folder}/_{name}.{uuid.uuid4().hex}"
+    with explained("write", path):
         try:
             with _stores().create(unfinished, **_AS_IS) as file:
                 yield file
@@ -166,7 +182,11 @@ def create(path: str) -> Iterator[IO[bytes]]:
             with suppress(InputError):
                 delete([unfinished])
             raise
-        _stores().rename([unfinished], [path])
+        if is_remote(path):
+            _stores().rename([unfinished], [path])
+        else:
+            # Not Beam's rename, which on Windows refuses a name that is taken.
+            Path(unfinished).replace(path)
 
 
 def write_bytes(path: str, data: bytes) -> None:
@@ -175,7 +195,7 @@ def write_bytes(path: str, data: bytes) -> None:
 
 
 def read_json(path: str) -> Any:
-    with _explained("read", path):
+    with explained("read", path):
         return json.loads(read_bytes(path))
 
 
@@ -184,15 +204,21 @@ def write_json(path: str, value: Any) -> None:
 
 
 def read_parquet(path: str, columns: Sequence[str] | None = None) -> pa.Table:
-    with _explained("read", path):
+    with explained("read", path):
         return pq.ParquetFile(pa.BufferReader(read_bytes(path))).read(columns, use_threads=False)
 
 
 def write_parquet(path: str, table: pa.Table) -> None:
+    write_bytes(path, as_parquet(table))
+
+
+def as_parquet(table: pa.Table, footer: dict[str, str] | None = None) -> bytes:
     buffer = pa.BufferOutputStream()
     # zstd finds the repeats by itself, and building dictionaries for small parts is slow.
-    pq.write_table(table, buffer, compression="zstd", use_dictionary=False)
-    write_bytes(path, buffer.getvalue().to_pybytes())
+    with pq.ParquetWriter(buffer, table.schema, compression="zstd", use_dictionary=False) as writer:
+        writer.write_table(table)
+        writer.add_key_value_metadata(footer or {})
+    return bytes(buffer.getvalue().to_pybytes())
 
 
 @contextmanager
@@ -208,7 +234,7 @@ def local_copy(folder: str) -> Iterator[Path]:
                 raise InputError(f"{source} has a name that leads out of its folder")
             copy.parent.mkdir(parents=True, exist_ok=True)
             with (
-                _explained("fetch", source),
+                explained("fetch", source),
                 _stores().open(source, **_AS_IS) as remote,
                 copy.open("wb") as local,
             ):
@@ -224,7 +250,7 @@ def _stores() -> Any:
 
 
 @contextmanager
-def _explained(action: str, path: str) -> Iterator[None]:
+def explained(action: str, path: str) -> Iterator[None]:
     """Each file system's client raises errors of its own, with no common base."""
     try:
         yield

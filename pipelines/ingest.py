@@ -9,7 +9,8 @@ from pipelines.cli.job_parser import JobParser
 from pipelines.cli.printing import print_outcome
 from pipelines.readers import ReadSettings
 from pipelines.run.folder import MANIFEST
-from pipelines.stages.plan import JobSettings, ingest_logs
+from pipelines.stages.plan import ingest_logs
+from pipelines.stages.settings import JobSettings
 
 
 def build_parser() -> JobParser:
@@ -22,7 +23,7 @@ def build_parser() -> JobParser:
         help="a file, folder or quoted glob; may be repeated",
     )
     parser.add_argument("--output", required=True, metavar="DIR", help="where the Parquet goes")
-    add_settings(parser, JobSettings)
+    add_settings(parser, JobSettings, skip=["max_failed"])
     add_settings(parser, ReadSettings, "reading")
     return parser
 

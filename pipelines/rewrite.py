@@ -13,7 +13,8 @@ from pipelines.cli.printing import print_outcome
 from pipelines.readers import ReadSettings
 from pipelines.run.folder import MANIFEST, STATISTICS
 from pipelines.runners import HintSettings
-from pipelines.stages.plan import JobSettings, rewrite_logs
+from pipelines.stages.plan import rewrite_logs
+from pipelines.stages.settings import JobSettings
 from pipelines.summary import SummarySettings, print_summary
 from schemas.settings import RewriteSettings, Settings
 

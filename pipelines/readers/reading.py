@@ -8,6 +8,7 @@ from pipelines.readers.filetypes import FILE_TYPES
 from pipelines.readers.records import BadRecord, Entry, Record, Row, as_json, rejection
 from pipelines.readers.shapes import SHAPES
 from pipelines.readers.split import Split, Warnings
+from pipelines.run.folder import check_if_part
 from schemas import Rejected, Turn
 
 _MOST_WARNINGS = 10
@@ -28,6 +29,7 @@ class ReadCounts:
 
 def read_split(split: Split, counts: ReadCounts | None = None) -> Iterator[Turn | Rejected]:
     """Stream the split, adding to `counts`. A fault in the file as a whole is an `InputError`."""
+    check_if_part(split.path)
     counts = counts or ReadCounts()
     maker = TurnMaker(split, counts.warnings)
     for line, record, raw in _counted(FILE_TYPES[split.file_type].entries(split), counts):

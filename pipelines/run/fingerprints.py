@@ -1,8 +1,10 @@
-"""Fingerprints of the input files, by which a resumed run knows that they are the same."""
+"""Fingerprints of the input files, by which a run knows that they are still the same."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -14,22 +16,60 @@ from schemas.errors import InputError
 _HASHED_BYTES = 2**30
 
 
-def describe_inputs(sizes: Mapping[str, int]) -> list[dict[str, Any]]:
-    fingerprint = partial(_fingerprint, by_content=sum(sizes.values()) <= _HASHED_BYTES)
+@dataclass(frozen=True)
+class InputFile:
+    """A file as it was when the command began."""
+
+    path: str
+    size: int
+    stamp: str  # costs no reading
+    fingerprint: str
+
+    def described(self) -> dict[str, Any]:
+        return {"path": self.path, "bytes": self.size, "fingerprint": self.fingerprint}
+
+    @contextmanager
+    def unchanged(self) -> Iterator[None]:
+        """Around a read. A log that is rotated meanwhile may read short without an error."""
+        self._check()
+        try:
+            yield
+        except InputError:
+            self._check()
+            raise
+        self._check()
+
+    def _check(self) -> None:
+        if files.size(self.path) == self.size and (
+            _stamp(self.path) == self.stamp
+            or (self.fingerprint.startswith("sha256:") and _hash(self.path) == self.fingerprint)
+        ):
+            return
+        raise InputError(
+            f"{self.path} changed after the run began: "
+            "repeat the command once nothing writes to it, or on a copy"
+        )
+
+
+def look_at(sizes: Mapping[str, int]) -> list[InputFile]:
+    look = partial(_look_at, by_content=sum(sizes.values()) <= _HASHED_BYTES)
     with ThreadPoolExecutor(16) as threads:
-        return [
-            {"path": path, "bytes": sizes[path], "fingerprint": found}
-            for path, found in zip(sizes, threads.map(fingerprint, sizes), strict=True)
-        ]
+        return list(threads.map(look, sizes, sizes.values()))
 
 
-def _fingerprint(path: str, by_content: bool) -> str:
+def _look_at(path: str, size: int, by_content: bool) -> InputFile:
+    stamp = _stamp(path)
+    is_hashed = by_content and not files.is_remote(path)
+    return InputFile(path, size, stamp, _hash(path) if is_hashed else stamp)
+
+
+def _stamp(path: str) -> str:
     if files.is_remote(path):
         return "checksum:" + files.checksum(path)
-    try:
-        if not by_content:
-            return f"modified:{Path(path).stat().st_mtime_ns}"
-        with Path(path).open("rb") as file:
-            return "sha256:" + hashlib.file_digest(file, "sha256").hexdigest()
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from error
+    with files.explained("read", path):
+        return f"modified:{Path(path).stat().st_mtime_ns}"
+
+
+def _hash(path: str) -> str:
+    with files.explained("read", path), Path(path).open("rb") as file:
+        return "sha256:" + hashlib.file_digest(file, "sha256").hexdigest()

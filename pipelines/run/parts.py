@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable
+from typing import Any, NamedTuple
 
 from schemas import Rewrite, Turn
 
@@ -10,11 +11,15 @@ from schemas import Rewrite, Turn
 CPU_PART_TURNS = 2_000
 GPU_PART_TURNS = 20_000
 
-# A name, and dialogues that advance together through the model.
-Part = tuple[str, list[list[Turn]]]
-
-
 PART_NAME = re.compile(r"part-\d+-\d+\.parquet")
+FIRST_PART = "part-00000-00000.parquet"
+
+
+class Part(NamedTuple):
+    """Dialogues that advance together through the model."""
+
+    label: Any  # comes out again, beside the rewrites
+    dialogues: list[list[Turn]]
 
 
 def part_name(group: int, number: int) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
+from typing import Any
 
 from pipelines import files
 from pipelines.run.folder import INGEST, REJECTED, RunFolder
@@ -26,6 +27,7 @@ class Tally:
     duplicates: int = 0
     parts: dict[str, int] = field(default_factory=dict)
     warnings: dict[str, str] = field(default_factory=dict)  # each with a place that caused it
+    files: dict[str, dict[str, Any]] = field(default_factory=dict)  # rows and sha256, by path
 
     @classmethod
     def merge(cls, tallies: Iterable["Tally"]) -> "Tally":
@@ -36,6 +38,7 @@ class Tally:
             total.parts |= tally.parts
             both = sorted([*total.warnings.items(), *tally.warnings.items()])
             total.warnings = dict(reversed(both[:_MOST_WARNINGS]))
+            total.files |= tally.files
         return total
 
     @classmethod
@@ -54,8 +57,8 @@ class Tally:
                 f"but {self.accepted} accepted and {self.rejected} rejected"
             )
         self.check_rows(sum(self.parts.values()), "turns")
-        parts = dict(sorted(self.parts.items()))
-        files.write_json(folder.path(INGEST), asdict(self) | {"parts": parts})
+        in_order = {name: dict(sorted(getattr(self, name).items())) for name in ("parts", "files")}
+        files.write_json(folder.path(INGEST), asdict(self) | in_order)
 
     def check_rows(self, rows: int, table: str) -> None:
         if rows != self.turns:

@@ -13,10 +13,11 @@ from apache_beam.options.pipeline_options import PipelineOptions
 from apache_beam.runners.runner import PipelineResult, PipelineRunner
 
 from pipelines.run import progress
-from schemas.errors import AccountingError, InputError
+from schemas import errors
+from schemas.errors import AccountingError, InputError, ModelError
 
 _STEP = re.compile(r" \[while running '.*")
-_TOLD_BY_A_WORKER = re.compile(r"^schemas\.errors\.(?:Input|Checkpoint)Error: (.*)", re.MULTILINE)
+_TOLD_BY_A_WORKER = re.compile(r"^schemas\.errors\.(\w+): (.*)", re.MULTILINE)
 # These log a fault with its traceback, and then raise it.
 _REPEATERS = ("apache_beam.runners.common", "apache_beam.runners.worker.sdk_worker")
 
@@ -46,6 +47,10 @@ class Runner:
     def has_gpu(self) -> bool:
         """Whether the workers are known to have one."""
         return False
+
+    def device_for(self, asked: str) -> str:
+        """Where a GPU is counted on, a worker that finds none must fail, and not use its CPU."""
+        return "cuda" if asked == "auto" and self.has_gpu() else asked
 
     def check_paths(self, paths: Sequence[str]) -> None:
         """Refuse the paths that the workers are known not to reach."""
@@ -100,11 +105,11 @@ def original_faults() -> Iterator[None]:
         while cause is not None:
             if isinstance(cause, KeyboardInterrupt):
                 raise KeyboardInterrupt from error
-            if isinstance(cause, InputError | AccountingError):
+            if isinstance(cause, InputError | AccountingError | ModelError):
                 raise type(cause)(_STEP.sub("", str(cause))) from error
             cause = cause.__cause__ or cause.__context__
         if told := _TOLD_BY_A_WORKER.search(str(error)):
-            raise InputError(_STEP.sub("", told[1])) from error
+            raise getattr(errors, told[1])(_STEP.sub("", told[2])) from error
         raise
     finally:
         for logger, level in loggers.items():

@@ -13,10 +13,11 @@ from pipelines.readers.dialogues import assemble, count_duplicates, reject_if_to
 from pipelines.readers.linking.link import link
 from pipelines.readers.reading import ReadCounts, read_split, worded
 from pipelines.readers.split import Split
-from pipelines.report.terminal import printable
 from pipelines.run import progress
+from pipelines.run.fingerprints import InputFile
 from pipelines.run.folder import INGEST, REJECTED, TURNS, RunFolder
-from pipelines.run.parts import part_name
+from pipelines.run.parts import FIRST_PART, part_name
+from pipelines.run.stored import PartFile
 from pipelines.run.tally import Tally
 from pipelines.runners.base import Stage
 from pipelines.stages import chunks
@@ -28,10 +29,16 @@ _HELD_CHARACTERS = 16 * 2**20
 _ROW_WEIGHT = 400
 _logger = logging.getLogger(__name__)
 
+Source = tuple[int, Split, InputFile]
 
-def ingest_stage(folder: RunFolder, splits: Sequence[Split], part_size: int) -> Stage:
+
+def ingest_stage(
+    folder: RunFolder, splits: Sequence[Split], logs: Sequence[InputFile], part_size: int
+) -> Stage:
+    by_path = {log.path: log for log in logs}
+    sources = [(number, split, by_path[split.path]) for number, split in enumerate(splits)]
     transform = Ingest(folder, chunks.count_groups(splits), part_size)
-    return Stage("ingest", partial(_pending_splits, folder, splits), transform)
+    return Stage("ingest", partial(_pending_sources, folder, sources), transform)
 
 
 class Ingest(beam.PTransform):
@@ -52,27 +59,26 @@ class Ingest(beam.PTransform):
         )
 
 
-def _pending_splits(folder: RunFolder, splits: Sequence[Split]) -> list[tuple[int, Split]]:
+def _pending_sources(folder: RunFolder, sources: list[Source]) -> list[Source]:
     if folder.has(INGEST):
         return []
     # They are said again at the end, which may be hours away.
-    for warning in worded(*(split.warnings for split in splits)):
-        _logger.warning("warning: %s", printable(warning))
-    return list(enumerate(splits))
+    for warning in worded(*(split.warnings for _, split, _ in sources)):
+        _logger.warning("%s", warning)
+    return sources
 
 
-def _read(numbered: tuple[int, Split], folder: RunFolder, groups: int) -> Iterator[tuple[int, Any]]:
-    number, split = numbered
-    counts, rejections = ReadCounts(), 0
-    for serial, (turns, rejected) in enumerate(_batches(read_split(split, counts)), 1):
-        if rejected:
-            rejections += _write_rejected(rejected, folder, part_name(number, serial))
-        yield from chunks.pack(turns, groups)
-        progress.advance(len(turns))
+def _read(source: Source, folder: RunFolder, groups: int) -> Iterator[tuple[int, Any]]:
+    number, split, log = source
+    counts, tally = ReadCounts(), Tally()
+    with log.unchanged():
+        for serial, (turns, rejected) in enumerate(_batches(read_split(split, counts)), 1):
+            if rejected:
+                _write_rejected(rejected, folder, part_name(number, serial), tally)
+            yield from chunks.pack(turns, groups)
+            progress.advance(len(turns))
     Metrics.counter("cgm", "records_read").inc(counts.records)
-    tally = Tally(
-        read=counts.records, accepted=counts.accepted, rejected=rejections, turns=counts.turns
-    )
+    tally.read, tally.accepted, tally.turns = counts.records, counts.accepted, counts.turns
     tally.warnings = counts.warnings
     yield number % groups, tally
 
@@ -118,10 +124,10 @@ def _write_group(
     if rejected:
         tally.accepted -= len(rejected)
         # A split numbers its files from 1, which leaves 0 to the group.
-        tally.rejected += _write_rejected(rejected, folder, part_name(group, 0))
+        _write_rejected(rejected, folder, part_name(group, 0), tally)
     for number, part in enumerate(_parts(kept, part_size)):
         name = part_name(group, number)
-        files.write_parquet(folder.path(TURNS, name), arrow.turns_to_table(part))
+        tally.files |= PartFile(folder.root, TURNS, name).write(arrow.turns_to_table(part))
         tally.parts[name] = len(part)
     return str(group), tally
 
@@ -138,15 +144,22 @@ def _parts(dialogues: Iterable[list[Turn]], size: int) -> Iterator[list[Turn]]:
         yield part
 
 
-def _write_rejected(rejected: Sequence[Rejected], folder: RunFolder, name: str) -> int:
-    files.write_parquet(folder.path(REJECTED, name), arrow.rejected_to_table(rejected))
+def _write_rejected(
+    rejected: Sequence[Rejected], folder: RunFolder, name: str, tally: Tally
+) -> None:
+    tally.files |= PartFile(folder.root, REJECTED, name).write(arrow.rejected_to_table(rejected))
+    tally.rejected += len(rejected)
     Metrics.counter("cgm", "records_rejected").inc(len(rejected))
-    return len(rejected)
 
 
-def _save(tally: Tally, folder: RunFolder) -> int:
+def _save(merged: Tally, folder: RunFolder) -> int:
+    tally = Tally.merge([merged])  # Beam forbids changing an element
     # A folder with no file in it would have no columns, and on an object store would not exist.
     if not tally.rejected:
-        _write_rejected([], folder, part_name(0, 0))
+        _write_rejected([], folder, FIRST_PART, tally)
+    # The empty part that the run began with, and what an attempt on a changing log left.
+    written = (f"{table}/{name}" for table in (TURNS, REJECTED) for name in folder.names(table))
+    if tally.parts:
+        files.delete([folder.path(key) for key in written if key not in tally.files])
     tally.save(folder)
     return tally.turns

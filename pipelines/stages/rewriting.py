@@ -1,65 +1,94 @@
 """The second stage: each part of `turns` becomes the part of `rewrites` with its name."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from functools import partial
 from itertools import groupby
 from operator import attrgetter
+from typing import NamedTuple
 
 import apache_beam as beam
 
 from pipelines import files
-from pipelines.run.folder import REWRITES, RunFolder
+from pipelines.run.code import code_version
+from pipelines.run.folder import REWRITES, TURNS, RunFolder
 from pipelines.run.parts import Part
+from pipelines.run.stored import PartFile
 from pipelines.run.tally import Tally
 from pipelines.runners.base import Stage
+from pipelines.stages.settings import JobSettings
 from pipelines.transforms.inference import RunRewriter
 from schemas import Rewrite, arrow
+from schemas.errors import InputError, ModelError
+
+
+class Task(NamedTuple):
+    turns: PartFile
+    rewrites: PartFile
 
 
 def rewrite_stage(
-    folder: RunFolder, rewriter: RunRewriter, max_rejected: float, hints: Mapping[str, str]
+    folder: RunFolder, rewriter: RunRewriter, job: JobSettings, hints: Mapping[str, str]
 ) -> Stage:
     # The hints cover the read and the write too: a runner would shuffle between unlike steps.
-    transform = RewriteParts(folder, rewriter).with_resource_hints(**hints)
-    pending = partial(_pending_parts, folder, max_rejected)
+    transform = RewriteParts(rewriter, job.max_failed).with_resource_hints(**hints)
+    pending = partial(_pending_parts, folder, job.max_rejected)
     return Stage("rewrite", pending, transform, partial(_turns_done, folder))
 
 
 class RewriteParts(beam.PTransform):
-    """Names of parts in and out. A part is on disk before the next one is begun."""
+    """Tasks in, and names of parts out. A part is on disk before the next one is begun."""
 
-    def __init__(self, folder: RunFolder, rewriter: RunRewriter) -> None:
+    def __init__(self, rewriter: RunRewriter, max_failed: float) -> None:
         super().__init__()
-        self.folder, self.rewriter = folder, rewriter
+        self.rewriter, self.max_failed = rewriter, max_failed
 
-    def expand(self, names: beam.PCollection) -> beam.PCollection:
+    def expand(self, tasks: beam.PCollection) -> beam.PCollection:
         return (
-            names
-            | "ReadPart" >> beam.FlatMap(_read_part, self.folder)
+            tasks
+            | "ReadPart" >> beam.FlatMap(_read_part, code_version())
             | self.rewriter
-            | "WritePart" >> beam.Map(_write_part, self.folder)
+            | "WritePart" >> beam.Map(_write_part, self.max_failed)
         )
 
 
-def _read_part(name: str, folder: RunFolder) -> Iterator[list[Part]]:
+def _read_part(task: Task, code: str) -> Iterator[list[Part]]:
+    if code != code_version():
+        raise InputError(f"a worker has cgm {code_version()}, and the launcher has cgm {code}")
     # A retried bundle may have written some of its parts already.
-    if not folder.has(REWRITES, name):
-        by_dialogue = groupby(folder.read_turns(name), attrgetter("dialogue_id"))
-        yield [(name, [list(turns) for _, turns in by_dialogue])]
+    if not files.exists(task.rewrites.path):
+        by_dialogue = groupby(arrow.table_to_turns(task.turns.read()), attrgetter("dialogue_id"))
+        yield [Part(task.rewrites, [list(turns) for _, turns in by_dialogue])]
 
 
-def _write_part(part: tuple[str, list[Rewrite]], folder: RunFolder) -> str:
-    name, rewrites = part
-    files.write_parquet(folder.path(REWRITES, name), arrow.rewrites_to_table(rewrites))
-    return name
+def _write_part(done: tuple[PartFile, list[Rewrite]], max_failed: float) -> str:
+    part, rewrites = done
+    _check_failures(part, rewrites, max_failed)
+    part.write(arrow.rewrites_to_table(rewrites))
+    return part.name
 
 
-def _pending_parts(folder: RunFolder, max_rejected: float) -> list[str]:
+def _check_failures(part: PartFile, rewrites: list[Rewrite], max_failed: float) -> None:
+    """One failure is its turn's. Turns that the gate settled say nothing of the generator."""
+    reasons = Counter(turn.reason for turn in rewrites if turn.status == "failed")
+    failed = reasons.total()
+    tried = failed + sum(turn.confidence is not None for turn in rewrites)
+    if failed > 1 and failed / tried > max_failed:
+        reason = " ".join(str(reasons.most_common(1)[0][0]).split())
+        raise ModelError(
+            f"the model failed on {failed:,} of the {tried:,} turns that it tried in {part.name}, "
+            f"more than --max-failed {max_failed:g} allows: {reason}"
+        )
+
+
+def _pending_parts(folder: RunFolder, max_rejected: float) -> list[Task]:
     tally = Tally.load(folder)
     tally.check_usable(folder, max_rejected)
-    return sorted(tally.parts.keys() - folder.parts(REWRITES))
+    parts = {(part.table, part.name): part for part in folder.recorded()}
+    names = sorted(tally.parts.keys() - folder.names(REWRITES))
+    return [Task(parts[TURNS, name], parts[REWRITES, name]) for name in names]
 
 
 def _turns_done(folder: RunFolder) -> tuple[int, int]:
     tally = Tally.load(folder)
-    return sum(tally.parts.get(name, 0) for name in folder.parts(REWRITES)), tally.turns
+    return sum(tally.parts.get(name, 0) for name in folder.names(REWRITES)), tally.turns

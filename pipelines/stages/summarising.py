@@ -11,13 +11,15 @@ from typing import NamedTuple
 import apache_beam as beam
 
 from pipelines import files, summary
-from pipelines.run import progress
+from pipelines.run import lifecycle, progress
 from pipelines.run.folder import MANIFEST, REJECTED, REWRITES, STATISTICS, SUMMARY, RunFolder
+from pipelines.run.stored import PartFile
 from pipelines.run.tally import Tally
 from pipelines.runners.base import Stage
 from pipelines.stages.merge_all import MergeAll
 from pipelines.summary import SummarySettings
 from pipelines.summary.merging import Statistics, without_text
+from schemas import arrow
 from schemas.errors import AccountingError
 
 
@@ -44,7 +46,7 @@ def summarise_stage(
 
 
 class Summarise(beam.PTransform):
-    """The (table, name) of each file in."""
+    """The files of `rewrites` and `rejected` in."""
 
     def __init__(
         self, folder: RunFolder, settings: SummarySettings, output: str | None, statistics_name: str
@@ -54,46 +56,36 @@ class Summarise(beam.PTransform):
         self.statistics_name = statistics_name
 
     def expand(self, parts: beam.PCollection) -> beam.PCollection:
-        found = parts | "Count" >> beam.Map(_count, self.folder, self.settings)
-        if self.settings.metrics:
-            found |= "Encode" >> beam.Map(_add_encoder_scores, self.folder, self.settings)
         return (
-            found
+            parts
+            | "Count" >> beam.Map(_count, self.settings)
             | MergeAll(_merge)
             | "Write"
             >> beam.Map(_write, self.folder, self.settings, self.output, self.statistics_name)
         )
 
 
-def _files(folder: RunFolder) -> list[tuple[str, str]]:
-    return [(table, name) for table in (REWRITES, REJECTED) for name in folder.parts(table)]
+def _files(folder: RunFolder) -> list[PartFile]:
+    return folder.parts(REWRITES) + folder.parts(REJECTED)
 
 
-def _pending_files(folder: RunFolder) -> list[tuple[str, str]]:
+def _pending_files(folder: RunFolder) -> list[PartFile]:
     return [] if all(map(folder.has, (MANIFEST, *SUMMARY))) else _files(folder)
 
 
-def _count(
-    file: tuple[str, str], folder: RunFolder, settings: SummarySettings
-) -> tuple[str, _Found]:
-    table, name = file
-    if table == REJECTED:
-        rejected = folder.read_rejected(name)
-        return name, _Found(summary.rejected_statistics(rejected), Counter(), len(rejected))
-    rewrites = folder.read_rewrites(name)
-    statistics = summary.part_statistics(rewrites, settings)
+def _count(part: PartFile, settings: SummarySettings) -> tuple[str, _Found]:
+    if part.table == REJECTED:
+        rejected = arrow.table_to_rejected(part.read())
+        return part.name, _Found(summary.rejected_statistics(rejected), Counter(), len(rejected))
+    rewrites = arrow.table_to_rewrites(part.read())
+    statistics = summary.merge_statistics(
+        [
+            summary.part_statistics(rewrites, settings),
+            summary.encoder_statistics(rewrites, settings),
+        ]
+    )
     progress.advance(len(rewrites))
-    return name, _Found(statistics, Counter(rewrite.status for rewrite in rewrites), 0)
-
-
-def _add_encoder_scores(
-    counted: tuple[str, _Found], folder: RunFolder, settings: SummarySettings
-) -> tuple[str, _Found]:
-    name, found = counted
-    if not found.statuses:  # a file of rejected records
-        return name, found
-    scores = summary.encoder_statistics(folder.read_rewrites(name), settings)
-    return name, found._replace(statistics=summary.merge_statistics([found.statistics, scores]))
+    return part.name, _Found(statistics, Counter(rewrite.status for rewrite in rewrites), 0)
 
 
 def _merge(many: Iterable[_Found]) -> _Found:
@@ -124,5 +116,6 @@ def _write(
     kept = found.statistics if settings.report_samples else without_text(found.statistics)
     files.write_json(files.join(output or folder.root, statistics_name), kept)
     if output is None:
-        folder.finish(tally.manifest() | {"statuses": dict(sorted(found.statuses.items()))})
+        statuses = dict(sorted(found.statuses.items()))
+        lifecycle.finish(tally.manifest() | {"statuses": statuses}, folder)
     return tally.turns

@@ -26,17 +26,17 @@ class RewriterHandler(ModelHandler):
 
     def run_inference(
         self, batch: Sequence[Part], model: Rewriter, inference_args: Any = None
-    ) -> Iterator[tuple[str, list[Rewrite]]]:
-        for name, dialogues in batch:
-            rewritten = model.rewrite_dialogues(dialogues, on_progress=progress.advance)
+    ) -> Iterator[tuple[Any, list[Rewrite]]]:
+        for part in batch:
+            rewritten = model.rewrite_dialogues(part.dialogues, on_progress=progress.advance)
             rewrites = list(chain.from_iterable(rewritten))
             for status, count in Counter(rewrite.status for rewrite in rewrites).items():
                 Metrics.counter("cgm", f"turns_{status}").inc(count)
-            yield name, rewrites
+            yield part.label, rewrites
 
     def should_skip_batching(self) -> bool:
         return True
 
     def get_num_bytes(self, batch: Sequence[Part]) -> int:
         """By default Beam would pickle each batch to weigh it."""
-        return sum(len(turn.text) for _, part in batch for dialogue in part for turn in dialogue)
+        return sum(len(turn.text) for part in batch for turns in part.dialogues for turn in turns)

@@ -11,7 +11,7 @@ from schemas.settings import RewriteSettings
 
 
 class RunRewriter(beam.PTransform):
-    """Lists of parts in; each part's name and its rewrites out."""
+    """Lists of parts in; each part's label and its rewrites out."""
 
     def __init__(self, model: PinnedCheckpoint, settings: RewriteSettings) -> None:
         super().__init__()
@@ -53,8 +53,8 @@ class RewriteDialogues(beam.PTransform):
 
 
 def _as_part(dialogues: Any) -> list[Part]:
-    return [("", [list(dialogue) for dialogue in dialogues])]
+    return [Part("", [list(dialogue) for dialogue in dialogues])]
 
 
-def _rewrites_of(_name: str, rewrites: list[Rewrite]) -> list[Rewrite]:
+def _rewrites_of(_label: str, rewrites: list[Rewrite]) -> list[Rewrite]:
     return rewrites

@@ -12,6 +12,7 @@ from cgm_core import Rewriter
 from pipelines import evaluate, ingest, rewrite, train
 from pipelines.readers import read_dialogues
 from pipelines.run.folder import REWRITES, RunFolder
+from schemas.errors import DamagedPart
 from tests.pipelines.support import stamps
 
 WRITTEN = Path(__file__).with_name("written")
@@ -77,12 +78,28 @@ def test_repeating_a_finished_command_changes_nothing(command, flags, capsys):
     assert stamps(Path()) == before
 
 
-def test_an_unfinished_run_is_resumed():
-    for name in "manifest.json", "statistics.json", "rewrites/part-00000-00001.parquet":
+def test_a_run_that_lacks_only_its_summary_is_finished():
+    for name in "manifest.json", "statistics.json":
         Path("cgm-run", name).unlink()
     run(rewrite, REWRITE)
-    assert rows("cgm-run/rewrites", OUTCOME) == rows(WRITTEN / "cgm-run/rewrites", OUTCOME)
+    assert rows("cgm-run/rewrites") == rows(WRITTEN / "cgm-run/rewrites")
     assert RunFolder("cgm-run").read_manifest()["statuses"]["rewritten"] == 6
+
+
+def test_a_half_rewritten_run_is_kept_from_newer_rules(capsys):
+    for name in "manifest.json", "rewrites/part-00000-00001.parquet":
+        Path("cgm-run", name).unlink()
+    before = stamps(Path())
+    assert rewrite.main(REWRITE.split()) == 2
+    assert "other code (cgm 0.1.0)" in capsys.readouterr().err
+    assert stamps(Path()) == before
+
+
+@pytest.mark.parametrize("table", ["turns", "rewrites", "rejected"])
+def test_a_missing_part_is_noticed_without_checksums(table):
+    Path("cgm-run", table, "part-00000-00001.parquet").unlink()
+    with pytest.raises(DamagedPart, match=f"cgm-run/{table}"):
+        RunFolder("cgm-run").parts(table)
 
 
 def test_a_run_is_scored_as_it_was():

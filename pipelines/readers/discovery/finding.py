@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 
 from pipelines import files
-from pipelines.run.folder import MANIFEST, OWN_FILES, RUN, TABLES
+from pipelines.run.folder import MANIFEST, OWN_FILES, RUN, TABLES, TURNS, RunFolder
 from schemas.errors import InputError
 
 Sizes = dict[str, int]
@@ -56,13 +56,16 @@ def _outputs_among(named: Sizes, folders: dict[str, Sizes], pattern: str) -> set
     matches = [*named, *folders]
     if len(matches) < 2:
         return set()
-    base = re.split(r"[*?[]", pattern)[0].rpartition("/")[0]
-    base = base if files.is_remote(pattern) else str(Path(base).expanduser().resolve())
+    start = re.split(r"[*?[]", pattern)[0]
+    base = start.rpartition("/")[0]
+    if not files.is_remote(pattern):
+        # A name is put on the end, so that `logs/` and `logs/day-` both have `logs` as parent.
+        base = files.absolute(str(Path(f"{start}name").parent)).rstrip("/")
     is_run = cache(_is_run)
 
     def is_output(match: str) -> bool:
         path, name = _canonical(match), ""
-        while not f"{base}/".startswith(f"{path}/"):
+        while path and not f"{base}/".startswith(f"{path}/"):
             if path not in named and is_run(path):
                 return True
             path, _, name = path.rpartition("/")
@@ -91,6 +94,8 @@ def _logs_in(folder: str, contents: Sizes, is_log: Callable[[str], bool]) -> Siz
     if "" in runs:
         if MANIFEST not in names:
             raise InputError(f"{folder} holds an unfinished run; repeat its command to finish it")
+        if (run := RunFolder(files.absolute(folder))).has_records():
+            run.parts(TURNS)  # raises if one is missing
         logs = [name for name in names if name.startswith("turns/")]
     else:
         # An output folder inside the input is not more input.
@@ -116,7 +121,9 @@ def _is_hidden(name: str) -> bool:
 
 def _canonical(path: str) -> str:
     """One name for one file. The file's own name stays: a link's extension tells the type."""
-    return path if files.is_remote(path) else str(Path(path).parent.resolve() / Path(path).name)
+    if files.is_remote(path):
+        return path
+    return (Path(path).parent.resolve() / Path(path).name).as_posix()
 
 
 def _match_local(pattern: str) -> tuple[Sizes, dict[str, Sizes]]:

@@ -28,21 +28,21 @@ def watch_worker(events):
     from cgm_core import Rewriter
     from pipelines import files
 
-    load, write = Rewriter.load, files.write_parquet
+    load, write = Rewriter.load, files.write_bytes
 
     def recorded_load(*arguments, **keywords):
         record(events, "loads")
         return load(*arguments, **keywords)
 
-    def recorded_write(path, table):
+    def recorded_write(path, data):
         if "/rewrites/" not in path:
-            write(path, table)
+            write(path, data)
             return
         with suppress(FileNotFoundError):
             (events / "kill").unlink()  # only one worker can take it
             record(events, "killed")
             os.kill(os.getpid(), signal.SIGKILL)
-        write(path, table)
+        write(path, data)
         record(events, "writes")
         # A tiny part takes no time, so the first worker could take them all before the second.
         deadline = time.monotonic() + 120
@@ -51,7 +51,7 @@ def watch_worker(events):
                 break
             time.sleep(0.05)
 
-    Rewriter.load, files.write_parquet = recorded_load, recorded_write
+    Rewriter.load, files.write_bytes = recorded_load, recorded_write
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ import apache_beam as beam
 import pytest
 
 from pipelines.runners import base
-from schemas.errors import CheckpointError, InputError
+from schemas.errors import CheckpointError, DamagedPart, InputError, ModelError
 
 
 def run_a_step_that_raises(fault):
@@ -31,11 +31,11 @@ def test_only_the_expected_loggers_repeat_a_fault(caplog):
     assert repeaters and repeaters <= set(base._REPEATERS)
 
 
-@pytest.mark.parametrize("kind", [InputError, CheckpointError])
+@pytest.mark.parametrize("kind", [InputError, CheckpointError, DamagedPart, ModelError])
 def test_a_fault_is_found_in_a_workers_traceback(kind):
     """A worker in another process sends Beam its traceback as text."""
     with pytest.raises(kind) as raised:
         run_a_step_that_raises(kind("no text column"))
     sent = "".join(traceback.format_exception(raised.value, chain=False))
-    with pytest.raises(InputError, match="^no text column$"), base.original_faults():
+    with pytest.raises(kind, match="^no text column$"), base.original_faults():
         raise RuntimeError(f"the job failed:\n{sent}")

@@ -53,6 +53,12 @@ def gcs(tmp_path, monkeypatch, log, tiny_checkpoint):
         def exists(self, path):
             return Path(inward(path)).is_file()
 
+        def _gcsIO(self):
+            return self
+
+        def delete_batch(self, paths):
+            return [(path, Path(inward(path)).unlink(missing_ok=True)) for path in paths]
+
         def match(self, patterns, limits=None):
             results = local.match(inward(patterns), limits)
             for result in results:

@@ -8,7 +8,6 @@ import pytest
 
 from cgm_core import Rewriter
 from pipelines import ingest
-from pipelines.run.folder import RunFolder
 from pipelines.stages import rewriting
 from tests.pipelines.support import (
     child_environment,
@@ -26,14 +25,14 @@ from tests.pipelines.support import (
 KILLED_RUN = """
 import os, runpy, signal
 
-def rename(source, destination, rename=os.rename, parts=[]):
+def rename(source, destination, rename=os.replace, parts=[]):
     if "/rewrites/" in str(destination):
         parts.append(destination)
         if len(parts) == 3:
             os.kill(os.getpid(), signal.SIGKILL)
     rename(source, destination)
 
-os.rename = rename
+os.replace = rename
 runpy.run_module("pipelines.rewrite", run_name="__main__")
 """
 
@@ -105,9 +104,9 @@ def test_a_finished_run_is_left_alone(finished, log, tiny_checkpoint, capsys):
 def test_a_retried_bundle_skips_the_parts_that_it_wrote(
     finished, unbroken, log, tiny_checkpoint, monkeypatch, model_calls
 ):
-    parts = RunFolder(str(finished)).parts("rewrites")
-    (finished / "rewrites" / parts[2]).unlink()
-    monkeypatch.setattr(rewriting, "_pending_parts", lambda *_: parts + parts)
+    (finished / "rewrites/part-00000-00002.parquet").unlink()
+    pending = rewriting._pending_parts
+    monkeypatch.setattr(rewriting, "_pending_parts", lambda *given: 2 * pending(*given))
     assert run(log, finished, tiny_checkpoint) == 0
     assert len(model_calls) == 1
     assert rewrites_in(finished) == rewrites_in(unbroken)
