@@ -26,9 +26,11 @@ $(BIN)/python:
 	$(PYTHON) -m venv .venv || { rm -rf .venv; exit 1; }
 
 .venv/.installed: pyproject.toml constraints.txt | $(BIN)/python
+	deploy/install-cpu-torch $(BIN)/python
 	$(INSTALL) --editable .
 	touch $@
 
 .venv/.installed-dev: pyproject.toml constraints.txt | $(BIN)/python
+	deploy/install-cpu-torch $(BIN)/python
 	$(INSTALL) --editable '.[dev]'
 	touch .venv/.installed $@

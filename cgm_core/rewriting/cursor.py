@@ -10,7 +10,9 @@ from schemas import Rewrite, Turn
 class Cursor:
     """Stands at the first turn that has no result yet, with the history up to it."""
 
-    def __init__(self, turns: Iterable[Turn], history: History, on_turn: Callable[[int], object]):
+    def __init__(
+        self, turns: Iterable[Turn], history: History, on_turn: Callable[[Rewrite], object]
+    ):
         self._turns, self._on_turn = list(turns), on_turn
         self.history = history
         self.rewrites: list[Rewrite] = []
@@ -28,4 +30,4 @@ class Cursor:
         row = outcome.row(self.turn)
         self.history.add(self.turn, row.rewrite)
         self.rewrites.append(row)
-        self._on_turn(1)
+        self._on_turn(row)

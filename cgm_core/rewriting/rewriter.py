@@ -1,7 +1,7 @@
 """Dialogues in, rewrites out: history, gate, generator, checks."""
 
 import threading
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +10,7 @@ from cgm_core.kernels.precision import choose_device
 from cgm_core.rewriting.cursor import Cursor
 from cgm_core.rewriting.history import History
 from cgm_core.rewriting.models import Checkpoint
+from cgm_core.rewriting.pace import Pace
 from cgm_core.rewriting.scheduler import Scheduler
 from cgm_core.rewriting.steps import Observer, Steps
 from schemas import Rewrite, Turn
@@ -65,14 +66,27 @@ class Rewriter:
         self,
         dialogues: Iterable[Iterable[Turn]],
         on_progress: Callable[[int], object] | None = None,
+        *,
+        earlier: Mapping[str, Sequence[Rewrite]] | None = None,
     ) -> list[list[Rewrite]]:
-        """One `Rewrite` for every turn, in order. `on_progress(n)` hears of n more turns done."""
-        cursors = [self._cursor(dialogue, on_progress) for dialogue in dialogues]
-        self._run(cursors)
+        """One `Rewrite` for every turn, in order.
+
+        `on_progress(n)` hears that n more turns' share of the work is done. `earlier` has, by
+        dialogue id, the rows of an earlier call from which a dialogue goes on.
+        """
+        listed = list(map(list, dialogues))
+        turns = [turn for dialogue in listed for turn in dialogue]
+        pace = Pace(turns, self._settings.rewrite_roles, on_progress or (lambda count: None))
+        cursors = [self._cursor(dialogue, pace.note) for dialogue in listed]
+        for cursor in cursors:
+            if earlier and not cursor.done:
+                for row in earlier.get(cursor.turn.dialogue_id, ()):
+                    cursor.history.add(row, row.rewrite)
+        self._run(cursors, pace.report)
         return [cursor.rewrites for cursor in cursors]
 
     def _cursor(
-        self, turns: Iterable[Turn], on_turn: Callable[[int], object] | None = None
+        self, turns: Iterable[Turn], on_turn: Callable[[Rewrite], object] = lambda row: None
     ) -> Cursor:
         shape = self._checkpoint.config.generator
         history = History(
@@ -80,9 +94,11 @@ class Rewriter:
             self._settings.history or shape.history,
             shape.focus,
         )
-        return Cursor(turns, history, on_turn or (lambda count: None))
+        return Cursor(turns, history, on_turn)
 
-    def _run(self, cursors: list[Cursor]) -> None:
+    def _run(
+        self, cursors: list[Cursor], report: Callable[[int], object] = lambda waiting: None
+    ) -> None:
         queue = self._checkpoint.generator.queue(self._settings.beams)
         scheduler = Scheduler(cursors, self._steps, queue)
         with self._lock:
@@ -90,3 +106,4 @@ class Rewriter:
                 scheduler.schedule()
                 answers = scheduler.run()
                 scheduler.collect(answers)
+                report(scheduler.waiting)

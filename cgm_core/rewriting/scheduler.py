@@ -18,6 +18,11 @@ class Scheduler:
     def done(self) -> bool:
         return not (self._ready or self._waiting)
 
+    @property
+    def waiting(self) -> int:
+        """How many turns are with the generator."""
+        return sum(map(len, self._waiting.values()))
+
     def schedule(self) -> None:
         """Take turns through the gate until the generator has a batch, or none is ready."""
         while self._ready and (self._queue.hungry or not self._waiting):

@@ -1,9 +1,14 @@
-"""Training's progress: a bar for each model, and a line for each measurement of the dev loss."""
+"""Training's progress: a bar for each model, and a line for each measurement of the dev loss.
+
+A file cannot show a bar, and gets a line now and then.
+"""
 
 from typing import TYPE_CHECKING
 
 from rich import progress as bars
 from rich.console import Console
+
+from pipelines.run.progress import LOG_SECONDS, duration
 
 if TYPE_CHECKING:
     from cgm_core.training.loop import Progress
@@ -22,6 +27,7 @@ class TrainingBars(bars.Progress):
         )
         self._bars: dict[str, bars.TaskID] = {}
         self._dev_losses: dict[str, float | None] = {}
+        self._logged = self.get_time()
 
     def __enter__(self) -> "TrainingBars":
         """The display starts with the first bar, so that an early error is printed alone."""
@@ -37,7 +43,11 @@ class TrainingBars(bars.Progress):
             self._bars[model] = self.add_task(model, True, progress.steps, progress.step, loss="")
         loss = "" if progress.loss is None else f"loss {progress.loss:.3f}"
         self.update(self._bars[model], completed=progress.step, loss=loss)
+        step = f"step {progress.step} of {progress.steps}"
+        if not self.console.is_terminal and self.get_time() - self._logged >= LOG_SECONDS:
+            self._logged, seconds = self.get_time(), self.tasks[self._bars[model]].time_remaining
+            left = f"{duration(seconds)} left" if seconds else ""
+            self.console.print(f"{model}, {step}: {', '.join(filter(None, (loss, left)))}")
         if progress.dev_loss != self._dev_losses.get(model):
             self._dev_losses[model] = progress.dev_loss
-            step = f"step {progress.step} of {progress.steps}"
             self.console.print(f"{model}, {step}: dev loss {progress.dev_loss:.4f}")

@@ -14,7 +14,7 @@ from schemas.errors import InputError
 Measure = Callable[[], tuple[int, int]]
 
 _POLL_SECONDS = 10
-_LOG_SECONDS = 30
+LOG_SECONDS = 30
 
 
 class _Meter:
@@ -68,7 +68,7 @@ def showing(name: str, measure: Measure | None = None, *, poll: bool = False) ->
                 with suppress(InputError):
                     meter.done = measure()[0]
             bar.update(task, completed=meter.done, description=str(meter))
-            if not console.is_terminal and seconds % _LOG_SECONDS == 0:
+            if not console.is_terminal and seconds % LOG_SECONDS == 0:
                 console.print(f"{name:<9} {meter}")
 
     watcher = threading.Thread(target=watch, daemon=True)

@@ -1,5 +1,6 @@
 """Google Cloud Dataflow."""
 
+import logging
 import re
 import sys
 import tempfile
@@ -20,6 +21,7 @@ from apache_beam.options.pipeline_options import (
 )
 from apache_beam.runners.dataflow import dataflow_runner
 from apache_beam.runners.runner import PipelineResult
+from apache_beam.transforms.resources import AcceleratorHint, resource_hints_from_options
 
 from pipelines.files import is_remote
 from pipelines.runners.base import Runner, Stage, original_faults
@@ -27,6 +29,10 @@ from pipelines.runners.package import write_sdist
 from schemas.errors import InputError
 
 _GCS_FOLDER = re.compile(r"gs://[a-z0-9][-_a-z0-9.]+[a-z0-9]/[^\r\n]*")
+_MACHINE_TYPE = "n2-standard-4"
+_DISK_GB = 50
+_WORKERS_WITHOUT_AN_IMAGE = 20
+_logger = logging.getLogger(__name__)
 
 
 class DataflowRunner(Runner):
@@ -40,12 +46,19 @@ class DataflowRunner(Runner):
         self._check_options()
         # Beam's default on Dataflow would carry the launcher's `__main__` to the workers.
         options.view_as(SetupOptions).save_main_session = False
-        if self.has_gpu():
-            # Or each of a worker's cores would put its own model on the one GPU.
-            options.view_as(DebugOptions).add_experiment("no_use_multiple_sdk_containers")
+        self._size_workers()
 
     def has_gpu(self) -> bool:
-        return "accelerator" in self.hints or self._has_gpu_everywhere()
+        return (
+            "accelerator" in self.hints
+            or AcceleratorHint.urn in self._hints_everywhere()
+            or self._has_worker_accelerator()
+        )
+
+    def device_for(self, asked: str) -> str:
+        if asked == "cpu" and self.has_gpu():
+            raise InputError("--device cpu would leave idle the GPUs that the job pays for")
+        return super().device_for(asked)
 
     def check_paths(self, paths: Sequence[str]) -> None:
         for path in paths:
@@ -75,12 +88,44 @@ class DataflowRunner(Runner):
         print(f"Submitted Dataflow job {result.job_id()}.", file=sys.stderr)
         if not self.options.view_as(StandardOptions).no_wait_until_finish:
             print("Waiting for it. Ctrl-C ends the wait, and not the job.", file=sys.stderr)
-            with original_faults():
-                result.wait_until_finish()
+            try:
+                with original_faults():
+                    result.wait_until_finish()
+            except KeyboardInterrupt:
+                advice = f"Dataflow job {result.job_id()} goes on; do not start another beside it"
+                raise KeyboardInterrupt(advice) from None
 
-    def _has_gpu_everywhere(self) -> bool:
-        service_options = self.cloud.dataflow_service_options or []
-        return any(option.startswith("worker_accelerator=") for option in service_options)
+    def _has_worker_accelerator(self) -> bool:
+        experiments = self.options.view_as(DebugOptions).experiments or []
+        options = [*(self.cloud.dataflow_service_options or []), *experiments]
+        return any(option.startswith("worker_accelerator=") for option in options)
+
+    def _hints_everywhere(self) -> Mapping[str, bytes]:
+        try:
+            return dict(resource_hints_from_options(self.options))
+        except ValueError as error:
+            raise InputError(f"--resource_hints: {error}") from error
+
+    def _size_workers(self) -> None:
+        """Defaults that fit the model. A flag that was given stands."""
+        debug, workers = self.options.view_as(DebugOptions), self.options.view_as(WorkerOptions)
+        # Or each core would have a process, with its own model, whose torch takes every core.
+        debug.add_experiment("no_use_multiple_sdk_containers")
+        # One thread reads or writes while the other has the model. More would hoard parts.
+        debug.number_of_worker_harness_threads = debug.number_of_worker_harness_threads or 2
+        workers.disk_size_gb = workers.disk_size_gb or _DISK_GB
+        # With hints or a GPU, Dataflow chooses a machine to suit them.
+        if not (self.hints or self._hints_everywhere() or self.has_gpu()):
+            workers.machine_type = workers.machine_type or _MACHINE_TYPE
+        if not workers.sdk_container_image:
+            most = max(_WORKERS_WITHOUT_AN_IMAGE, workers.num_workers or 0)
+            workers.max_num_workers = workers.max_num_workers or most
+            if workers.max_num_workers > _WORKERS_WITHOUT_AN_IMAGE:
+                _logger.warning(
+                    "%d workers would each download the models, and the hub limits anonymous "
+                    "requests: give --sdk_container_image",
+                    workers.max_num_workers,
+                )
 
     def _check_options(self) -> None:
         """Left to Beam, a missing region runs gcloud, and a bad temp path creates a bucket."""
@@ -92,7 +137,7 @@ class DataflowRunner(Runner):
             raise InputError(
                 f"--temp_location {self.cloud.temp_location} is not gs://BUCKET/FOLDER"
             )
-        if "accelerator" in self.hints and self._has_gpu_everywhere():
+        if "accelerator" in self.hints and self._has_worker_accelerator():
             raise InputError("give --accelerator or the worker_accelerator option, and not both")
         if self.has_gpu() and not self.options.view_as(WorkerOptions).sdk_container_image:
             raise InputError("a GPU needs --sdk_container_image: build one from deploy/Dockerfile")

@@ -1,12 +1,15 @@
 import json
+import os
 import re
 import runpy
 import shutil
 import subprocess
 import sysconfig
+from unittest.mock import Mock
 
 import pytest
 
+from deploy import bake_models
 from deploy.make_metadata import metadata
 from pipelines import rewrite
 from pipelines.run.folder import RunFolder
@@ -107,3 +110,54 @@ def test_the_dockerfile_copies_what_is_in_its_context():
     for source in sources:
         assert (REPOSITORY / source).exists()
         assert "!" + source.partition("/")[0] in allowed
+
+
+def test_the_image_is_built_for_dataflows_machines_and_driver():
+    dockerfile = (DEPLOY / "Dockerfile").read_text()
+    builds = re.findall(
+        "docker build .*", dockerfile + (REPOSITORY / "docs/running.md").read_text()
+    )
+    assert builds and all("--platform linux/amd64" in build for build in builds)
+    assert re.search(r"^ARG TORCH_BUILD=cu12\d$", dockerfile, re.M)
+
+
+@pytest.mark.parametrize(
+    ("fetched", "loaded"), [("model.safetensors", []), ("config.json", ["an/encoder"])]
+)
+def test_a_model_without_safetensors_is_baked_too(tmp_path, monkeypatch, fetched, loaded):
+    (tmp_path / fetched).touch()
+    names = []
+    monkeypatch.setattr(bake_models, "fetch", lambda name: tmp_path)
+    monkeypatch.setattr(bake_models, "Pretrained", lambda name: names.append(name) or Mock())
+    bake_models.bake("an/encoder")
+    assert names == loaded
+
+
+@pytest.mark.skipif(os.name != "posix", reason="a shell script")
+@pytest.mark.parametrize(
+    ("gpu", "torch", "has_it", "asked", "status"),
+    [
+        (False, "", "default", ["default"], 0),
+        (False, "", "pytorch", ["default", "pytorch"], 0),
+        (False, "", "neither", ["default", "pytorch"], 0),
+        (True, "cpu", "neither", ["default", "pytorch"], 1),
+        (True, "", "default", [], 0),
+        (False, "cuda", "default", [], 0),
+    ],
+)
+def test_torchs_cpu_build_is_installed_unless_there_is_a_gpu(
+    tmp_path, gpu, torch, has_it, asked, status
+):
+    stand_ins = {
+        "uname": "echo Linux",
+        "nvidia-smi": f"exit {int(not gpu)}",
+        "python": 'case "$*" in *+cpu*/whl/cpu) index=pytorch;; *+cpu) index=default;; esac\n'
+        f"echo $index; [ $index = {has_it} ]",
+    }
+    for name, script in stand_ins.items():
+        (tmp_path / name).write_text(f"#!/bin/sh\n{script}\n")
+        (tmp_path / name).chmod(0o755)
+    environment = {"PATH": f"{tmp_path}:{os.defpath}", "TORCH": torch}
+    command = [DEPLOY / "install-cpu-torch", "python"]
+    done = subprocess.run(command, env=environment, capture_output=True, text=True)
+    assert (done.stdout.split(), done.returncode) == (asked, status)

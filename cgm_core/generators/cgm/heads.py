@@ -143,7 +143,9 @@ class PointerHead(CopyHead):
         on_history = attend(scores, in_history)
         on_text = attend(scores, memory.segments == Segment.TEXT)
 
-        logit = self.lambda_state(hidden) + on_history @ history_values + on_text @ text_values
+        # Not `@`: its gradient is an outer product, for which torch on CUDA needs a C compiler.
+        contexts = on_history * history_values.mT + on_text * text_values.mT
+        logit = self.lambda_state(hidden) + contexts.sum(-1, keepdim=True)
         text_share = torch.where(in_history.any(-1)[:, None, None], logit.sigmoid(), 1.0)
         return Copy(self.p_gen(hidden), text_share * on_text + (1 - text_share) * on_history)
 

@@ -91,13 +91,13 @@ class _Group:
     def attend(self, layer: int, cache: Cache, qkv: Sequence[Tensor], scale: float) -> Tensor:
         if self._row_by_row:
             rows = zip(*(tensor[None].split(self.sizes, 1) for tensor in qkv), strict=True)
-            return torch.cat([_attend(q, k, v, scale=scale, is_causal=True)[0] for q, k, v in rows])
-        output = _attend(
+            return torch.cat([_attend_causally(q, k, v, scale)[0] for q, k, v in rows])
+        output = _attend_masked(
             qkv[0].index_select(0, self._spread.flatten()).unflatten(0, self._spread.shape),
             cache.read((layer, "keys"), self._cells),
             cache.read((layer, "values"), self._cells),
-            scale=scale,
-            attn_mask=self._mask,
+            self._mask,
+            scale,
         )
         return output.flatten(0, 1).index_select(0, self._gather)
 
@@ -137,11 +137,25 @@ class Pass:
             config._attn_implementation = usual
 
 
-def _attend(query: Tensor, key: Tensor, value: Tensor, **options: Any) -> Tensor:
+def _attend_causally(query: Tensor, key: Tensor, value: Tensor, scale: float) -> Tensor:
     """Attention on [R, tokens, heads, head size]."""
-    query, key, value = (tensor.transpose(1, 2) for tensor in (query, key, value))
-    output = scaled_dot_product_attention(query, key, value, enable_gqa=True, **options)
+    q, k, v = (tensor.transpose(1, 2) for tensor in (query, key, value))
+    output = scaled_dot_product_attention(q, k, v, scale=scale, is_causal=True, enable_gqa=True)
     return output.transpose(1, 2)
+
+
+def _attend_masked(query: Tensor, key: Tensor, value: Tensor, mask: Tensor, scale: float) -> Tensor:
+    """The same with a mask, beside which `enable_gqa` would send CUDA to its slow math kernel.
+
+    So the G query heads that share a key head pass as further tokens of one head.
+    """
+    rows, tokens, heads, size = query.shape
+    shared = heads // key.shape[2]
+    query = query.reshape(rows, tokens, -1, shared, size).permute(0, 2, 3, 1, 4).flatten(2, 3)
+    output = scaled_dot_product_attention(
+        query, key.transpose(1, 2), value.transpose(1, 2), mask.repeat(1, 1, shared, 1), scale=scale
+    )  # [R, key heads, G * Q, head size]
+    return output.unflatten(2, (shared, tokens)).permute(0, 3, 1, 2, 4).flatten(2, 3)
 
 
 def _layer_attention(

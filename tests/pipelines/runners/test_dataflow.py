@@ -10,6 +10,7 @@ from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 from types import SimpleNamespace
+from unittest.mock import Mock
 
 import pytest
 from apache_beam.io.filesystem import FileMetadata
@@ -18,9 +19,11 @@ from apache_beam.io.localfilesystem import LocalFileSystem
 from apache_beam.options.pipeline_options import PipelineOptions
 from apache_beam.portability import common_urns, python_urns
 from apache_beam.portability.api import beam_runner_api_pb2
+from apache_beam.runners.dataflow.dataflow_runner import DataflowPipelineResult
 from apache_beam.runners.portability.fn_api_runner import FnApiRunner
 
 from pipelines import ingest, rewrite
+from pipelines.runners import choose_runner
 from pipelines.runners.dataflow import DataflowRunner
 from schemas.errors import InputError
 from tests.pipelines.support import REPOSITORY, error_line, read_json, rewrites_in, run
@@ -184,6 +187,48 @@ def test_gpu_options_reach_the_service(service, gcs):
     assert read_json(gcs / "out/run.json")["settings"]["part_size"] == 20_000
 
 
+@pytest.mark.parametrize(
+    "asked",
+    [
+        f"--accelerator={GPU}",
+        f"--resource_hints=accelerator={GPU}",
+        f"--dataflow_service_options=worker_accelerator={GPU}",
+        f"--experiments=worker_accelerator={GPU}",
+    ],
+)
+def test_a_worker_without_the_gpu_that_was_asked_for_fails(service, gcs, monkeypatch, asked):
+    monkeypatch.setattr("torch.cuda.device_count", lambda: 0)
+    assert run(*PATHS, *service.flags, IMAGE, asked) == 0
+    assert not service.jobs[0]["environment"]["workerPools"][0].get("machineType")
+    with pytest.raises(InputError, match="no such GPU"):
+        work_on(staged_graph(service))
+    assert not rewrites_in(gcs / "out")
+
+
+def test_a_worker_has_one_model_and_room_for_it(service):
+    assert run(*PATHS, *service.flags) == 0
+    environment = service.jobs[0]["environment"]
+    [pool], options = environment["workerPools"], environment["sdkPipelineOptions"]["options"]
+    assert "use_multiple_sdk_containers" not in environment["experiments"]
+    assert (pool["machineType"], pool["diskSizeGb"]) == ("n2-standard-4", 50)
+    assert pool["autoscalingSettings"]["maxNumWorkers"] == 20
+    assert options["number_of_worker_harness_threads"] == 2
+
+
+@pytest.mark.parametrize(("more", "is_warned"), [([], True), ([IMAGE], False)])
+def test_a_large_fleet_wants_an_image(caplog, more, is_warned):
+    choose_runner([*DRY_RUN, "--max_num_workers=200", *more])
+    assert ("200 workers would each download" in caplog.text) == is_warned
+
+
+def test_ctrl_c_does_not_advise_a_second_job(service, monkeypatch, capsys):
+    monkeypatch.setattr(
+        DataflowPipelineResult, "wait_until_finish", Mock(side_effect=KeyboardInterrupt)
+    )
+    assert run(*PATHS, *service.flags[:-1], IMAGE, "--overwrite") == 1
+    assert "job-1 goes on" in capsys.readouterr().err.splitlines()[-1]
+
+
 def test_without_an_image_the_package_is_staged_whole(service, tmp_path):
     assert run(*PATHS, *service.flags) == 0
     [sdist] = service.staging.glob("cgm-*.tar.gz")
@@ -202,7 +247,7 @@ def test_without_an_image_the_package_is_staged_whole(service, tmp_path):
         for path in (REPOSITORY / package).rglob("*")
         if path.is_file() and "__pycache__" not in path.parts
     }
-    assert b"Requires-Dist: torch" in requirements and b"pytest" not in requirements
+    assert b"/whl/cpu/torch-" in requirements and b"pytest" not in requirements
 
 
 @pytest.mark.parametrize(
@@ -214,6 +259,9 @@ def test_without_an_image_the_package_is_staged_whole(service, tmp_path):
         ([*DRY_RUN, "--project=123"], "Project ID"),
         ([*DRY_RUN, "--output=out"], "workers cannot see out"),
         ([*DRY_RUN, "--accelerator", GPU], "needs --sdk_container_image"),
+        ([*DRY_RUN, f"--resource_hints=accelerator={GPU}"], "needs --sdk_container_image"),
+        ([*DRY_RUN, "--resource_hints=gpu=1"], "Unknown resource hint"),
+        ([*DRY_RUN, IMAGE, "--accelerator", GPU, "--device=cpu"], "leave idle"),
         (
             [
                 *DRY_RUN,
