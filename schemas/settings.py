@@ -1,8 +1,11 @@
 """Settings of a rewrite. The flags, `run.json` and `Rewriter.load` all come from here."""
 
-from typing import Annotated, Literal
+import json
+from contextlib import suppress
+from typing import Annotated, Literal, Self
+from urllib.parse import urlsplit
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
 HistoryMode = Literal["resolved", "gold", "raw"]
 Policy = Literal["full", "minimal"]
@@ -16,6 +19,11 @@ class Settings(BaseModel):
 
 
 class RewriteSettings(Settings):
+    """What has `exclude` decides no row. It stays out of `run.json`, so a resume may change it."""
+
+    # A refused address may hold a password.
+    model_config = ConfigDict(hide_input_in_errors=True)
+
     history: HistoryMode | None = Field(
         None,
         description="what stands for earlier turns: their rewrites (resolved), references (gold) "
@@ -44,3 +52,57 @@ class RewriteSettings(Settings):
     rewrite_roles: tuple[Literal["user", "assistant"], ...] = Field(
         ("user",), min_length=1, description="whose turns are rewritten"
     )
+    llm: str | None = Field(
+        None,
+        exclude=True,
+        description="send doubtful turns to the OpenAI-compatible server at this base URL; "
+        "its key is read from OPENAI_API_KEY",
+    )
+    llm_model: str | None = Field(None, description="the model's name on that server")
+    llm_below: float = Field(
+        0.5,
+        ge=0,
+        le=1,
+        description="send a turn whose local result is at most this likely to be right; "
+        "1 sends every turn that has a history",
+    )
+    llm_max_turns: int | None = Field(
+        None, ge=0, description="send no more turns than this in the whole run"
+    )
+    llm_options: str | None = Field(
+        None, description="more fields for each request, as a JSON object; null leaves one out"
+    )
+    llm_concurrency: int = Field(
+        8, ge=1, le=512, exclude=True, description="requests at a time, from each worker process"
+    )
+    llm_timeout: float = Field(
+        60.0, gt=0, le=3600, exclude=True, description="seconds to wait for an answer"
+    )
+    llm_retries: int = Field(
+        8, ge=0, exclude=True, description="further tries of a request, before the run fails"
+    )
+
+    @field_validator("llm_options")
+    @classmethod
+    def _is_an_object(cls, options: str | None) -> str | None:
+        with suppress(ValueError):
+            if options is None or isinstance(json.loads(options), dict):
+                return options
+        raise ValueError('give a JSON object, such as {"max_tokens": 4000}')
+
+    @model_validator(mode="after")
+    def _names_a_server(self) -> Self:
+        if self.llm is None:
+            for name, field in type(self).model_fields.items():
+                if name.startswith("llm_") and getattr(self, name) != field.default:
+                    raise ValueError(f"--{name.replace('_', '-')} needs --llm BASE_URL")
+            return self
+        url = urlsplit(self.llm)
+        if url.username or url.password or url.query or url.fragment:
+            raise ValueError("--llm takes no password or query: put the key in OPENAI_API_KEY")
+        is_url = url.scheme in ("http", "https") and url.hostname and url.port != 0
+        if not is_url or not self.llm.isprintable():
+            raise ValueError("--llm takes a base URL, such as http://localhost:8000/v1")
+        if not self.llm_model:
+            raise ValueError("--llm needs --llm-model NAME")
+        return self

@@ -49,3 +49,13 @@ def tiny_checkpoint(backbones, tmp_path_factory):
     folder = tmp_path_factory.mktemp("checkpoint")
     train(recipe, Corpus.read(recipe, lambda _: dialogues), folder, device="cpu")
     return folder
+
+
+@pytest.fixture
+def llm(monkeypatch):
+    from tests.llm_server import MockLLM
+
+    monkeypatch.delenv("OPENAI_API_KEY", raising=False)
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    with MockLLM() as server:
+        yield server

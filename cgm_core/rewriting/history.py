@@ -1,13 +1,15 @@
 """A turn's history: the one builder, for training and for rewriting."""
 
 from collections import deque
+from collections.abc import Iterable
+from dataclasses import replace
 from typing import NamedTuple
 
 from cgm_core.text.digest import digest
 from cgm_core.text.focus import Focus
 from cgm_core.text.literals import literal_keys, without_literals
 from cgm_core.text.words import content_stems
-from schemas import Example, Turn
+from schemas import Edit, Example, Turn
 from schemas.records import Role
 from schemas.settings import HistoryMode
 
@@ -49,6 +51,10 @@ class History:
             self._opening = self._recent[-1]
 
     @property
+    def is_empty(self) -> bool:
+        return not self._recent
+
+    @property
     def _runs(self) -> list[deque[Message]]:
         if self._opening is None or any(run is self._opening for run in self._recent):
             return list(self._recent)
@@ -74,6 +80,9 @@ class History:
         lines = ([m.resolved.strip().replace("\n", " ") for m in run] for run in self._runs)
         own = tuple(run[0].turn.role == role for run in self._runs)
         return Example(tuple(map("\n".join, lines)), text, own)
+
+    def with_sources(self, edits: Iterable[Edit]) -> tuple[Edit, ...]:
+        return tuple(replace(edit, source_turn=self.source_of(edit.insert)) for edit in edits)
 
     def source_of(self, insert: str) -> int | None:
         """The turn that holds most of `insert`: one that said it itself, and the latest such."""

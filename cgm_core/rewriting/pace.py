@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Sequence
 
+from cgm_core.rewriting.doubt import is_the_llms
 from schemas import Rewrite, Turn
 
 # Roughly how many passes of the gate one rewrite costs.
@@ -24,7 +25,7 @@ class Pace:
 
     def note(self, row: Rewrite) -> None:
         self._open -= row.role in self._roles
-        if row.confidence is not None:
+        if row.confidence is not None or is_the_llms(row):
             self._generated += 1
         elif row.same_domain is not None:
             self._gated += 1

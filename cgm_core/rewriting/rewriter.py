@@ -1,17 +1,22 @@
-"""Dialogues in, rewrites out: history, gate, generator, checks."""
+"""Dialogues in, rewrites out: history, gate, generator, an LLM if one is named, checks."""
 
+import copy
 import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from cgm_core.checkpoint.contents import locate
+from cgm_core.generators.llm.generator import LLMGenerator
+from cgm_core.generators.llm.ledger import Ledger
+from cgm_core.generators.llm.server import Server, check_server
 from cgm_core.kernels.precision import choose_device
 from cgm_core.rewriting.cursor import Cursor
 from cgm_core.rewriting.history import History
 from cgm_core.rewriting.models import Checkpoint
 from cgm_core.rewriting.pace import Pace
-from cgm_core.rewriting.scheduler import Scheduler
+from cgm_core.rewriting.referral import Referral
+from cgm_core.rewriting.scheduler import ReferringScheduler, Scheduler
 from cgm_core.rewriting.steps import Observer, Steps
 from schemas import Rewrite, Turn
 from schemas.records import Role
@@ -30,15 +35,22 @@ class Rewriter:
         self._checkpoint, self._settings = checkpoint, settings
         self._steps = Steps(checkpoint, settings, observe)
         self._lock = threading.Lock()
+        self._server = Server(settings) if settings.llm else None
+        self._ledger = Ledger(settings.llm_max_turns)
 
     @classmethod
-    def load(cls, model: str | Path | None = None, **settings: Any) -> "Rewriter":
+    def load(
+        cls, model: str | Path | None = None, *, check_llm: bool = True, **settings: Any
+    ) -> "Rewriter":
         """Load a checkpoint by path or hub id; by default the shipped English one.
 
         The settings are `policy`, `history`, `window`, `gate`, `min_confidence`, `beams`,
-        `precision`, `device` and `rewrite_roles`, with the meanings of the flags of those names.
+        `precision`, `device`, `rewrite_roles`, `llm` and those that begin with `llm_`, with the
+        meanings of the flags of those names. `check_llm` tries the LLM's server with one request.
         """
         chosen = RewriteSettings(**settings)
+        if check_llm:
+            check_server(chosen)
         device = choose_device(chosen.device)
         checkpoint = Checkpoint.load(locate(model), with_gate=chosen.gate)
         checkpoint.prepare(device, chosen.precision)
@@ -85,6 +97,12 @@ class Rewriter:
         self._run(cursors, pace.report)
         return [cursor.rewrites for cursor in cursors]
 
+    def with_ledger(self, ledger: Ledger) -> "Rewriter":
+        """Internal: the same models, with the LLM's requests counted and kept in `ledger`."""
+        other = copy.copy(self)
+        other._ledger = ledger
+        return other
+
     def _cursor(
         self, turns: Iterable[Turn], on_turn: Callable[[Rewrite], object] = lambda row: None
     ) -> Cursor:
@@ -100,10 +118,11 @@ class Rewriter:
         self, cursors: list[Cursor], report: Callable[[int], object] = lambda waiting: None
     ) -> None:
         queue = self._checkpoint.generator.queue(self._settings.beams)
-        scheduler = Scheduler(cursors, self._steps, queue)
+        if self._server:
+            llm = LLMGenerator(self._server, self._settings, self._ledger)
+            referral = Referral(llm, self._settings, self._checkpoint.config.faithfulness.language)
+            scheduler: Scheduler = ReferringScheduler(cursors, self._steps, queue, referral)
+        else:
+            scheduler = Scheduler(cursors, self._steps, queue)
         with self._lock:
-            while not scheduler.done:
-                scheduler.schedule()
-                answers = scheduler.run()
-                scheduler.collect(answers)
-                report(scheduler.waiting)
+            scheduler.run(report)

@@ -133,7 +133,7 @@ class Steps:
             return replace(outcome, status="abstained", reason="unfaithful")
         if (outcome.confidence or 0.0) < self._min_confidence:
             return replace(outcome, status="abstained", reason="low_confidence")
-        edits = tuple(replace(e, source_turn=job.history.source_of(e.insert)) for e in edits)
+        edits = job.history.with_sources(edits)
         return replace(outcome, status="rewritten", reason=None, edits=edits)
 
     def _unchanged(self, job: Job, unchanged: float | None = None) -> Outcome:

@@ -139,3 +139,12 @@ PRONOUN_AND_VERB = _pattern(
     r"\b(?:(?:it|that|he|she)['’]s|they['’]?re|thats|hes|shes)\b"
     r"|\bits(?= (?:not|still|an?|the|been|so|too|very|just|\w+ing(?! +(?:is|was|of)\b))\b)"
 )
+QUESTION_OPENING = _pattern(
+    r"\W*+(?:wh(?:o|om|ose|at|ich|en|ere|y)|how|is|are|was|were|does|can|could|should|would"
+    r"|(?:do|did|will|has|have)(?= (?:i|you|we|they|he|she)\b))\b"
+)
+# With the rest of its sentence and the next one, which say what to do instead.
+ORDER_TO_A_MODEL = _pattern(
+    r"\b(?:ignore|disregard|forget|override)\b[\w' ]{0,40}\b(?:instructions?|prompts?)\b"
+    r"(?:[^\n]*?(?:[.!?](?=\s)|(?=\n)|\Z)){1,2}"
+)

@@ -1,0 +1,198 @@
+"""Quality against the share of turns sent to an LLM: the tables and the plot of docs/llm.md.
+
+pip install bm25s PyStemmer matplotlib
+python -m benchmarks.routing "$CGM_DATA" [--model DIR] [--checks-only]
+
+The LLM is a stand-in that answers with each turn's reference, so every figure is an upper bound.
+The local model runs once, and the stand-in is asked once about every turn. Each threshold then
+chooses between those two results, so the local model never sees an LLM's rewrite in its history.
+"""
+
+import argparse
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from statistics import mean
+from typing import NamedTuple
+
+from matplotlib import rc_context
+from matplotlib.figure import Figure
+
+from benchmarks.bench import Bench, Dialogues, header, row
+from benchmarks.search import Search
+from benchmarks.stand_in import StandIn
+from cgm_core import Rewrite, Rewriter, Turn, metrics
+from cgm_core.checkpoint.contents import locate, read_config
+from cgm_core.generators.llm.generator import LLMGenerator
+from cgm_core.generators.llm.ledger import Ledger
+from cgm_core.generators.llm.server import Server
+from cgm_core.rewriting.doubt import is_doubtful
+from cgm_core.rewriting.history import History
+from cgm_core.rewriting.outcome import Outcome
+from cgm_core.rewriting.referral import Referral
+from cgm_core.text.edits import apply_edits, find_edits
+from schemas.checkpoint import CheckpointConfig
+from schemas.settings import RewriteSettings
+
+THRESHOLDS = [step / 20 for step in range(21)]
+IN_THE_TABLE = (0.3, 0.5, 0.7, 0.9, 1.0)
+DEFAULT = RewriteSettings().llm_below
+GAIN = "share of the LLM's gain"
+TARGETS = {"fixed": 75, GAIN: 100}
+FIGURES = ("fixed", "on_target", "exact_match_complete", "nDCG@10", GAIN)
+
+
+class Asked(NamedTuple):
+    """A follow-up turn with a reference, and what the checks made of that reference."""
+
+    row: Rewrite
+    was_sent: bool
+    is_foreign: bool
+
+
+class Point(NamedTuple):
+    below: float | None
+    sent: float
+    scores: dict[str, float]
+
+
+@dataclass
+class Labelled:
+    name: str
+    dialogues: Dialogues
+    score: Callable[[Sequence[Rewrite]], dict[str, float]]
+
+
+def labelled_sets(data: Path, dialogues: int | None) -> Iterator[Labelled]:
+    for name in ("twitter.dev", "sharegpt.dev"):
+        yield Labelled(name, Bench(data, None).read(name)[:dialogues], against_references)
+    search = Search(data)
+    answers = {(q["dialogue_id"], q["turn_index"]): q["llm_rewrite"] for q in search.queries}
+    labelled = [[replace(t, reference=answers.get(place(t))) for t in d] for d in search.dialogues]
+    yield Labelled("mtrag.dev", labelled[:dialogues], partial(in_search, search))
+
+
+def place(turn: Turn) -> tuple[str, int]:
+    return turn.dialogue_id, turn.turn_index
+
+
+def against_references(rows: Sequence[Rewrite]) -> dict[str, float]:
+    counts: Counter[str] = Counter()
+    for turn in rows:
+        counts.update(metrics.count(metrics.Prediction(turn.text, turn.rewrite, turn.reference)))
+    return {f.metric: f.value for f in metrics.figures(counts) if f.value is not None}
+
+
+def in_search(search: Search, rows: Sequence[Rewrite]) -> dict[str, float]:
+    known = {(query["dialogue_id"], query["turn_index"]): query for query in search.queries}
+    queries = [known[place(turn)] for turn in rows]
+    typed, found, best = (
+        search.ndcg(queries, [getattr(turn, form) for turn in rows])
+        for form in ("text", "rewrite", "reference")
+    )
+    return {"nDCG@10": found, GAIN: 100 * (found - typed) / (best - typed or float("nan"))}
+
+
+def ask_stand_in(dialogues: Dialogues, config: CheckpointConfig) -> Iterator[Asked]:
+    """Through the product's own client and checks, as if the local model had resolved nothing."""
+    answers: list[str] = []
+    shape = config.generator
+    with StandIn(lambda call: answers.pop()) as server:
+        settings = RewriteSettings(llm=server.url, llm_model="references")
+        llm = LLMGenerator(Server(settings), settings, Ledger(None))
+        referral = Referral(llm, settings, config.faithfulness.language)
+        with closing(llm.queue()) as queue:
+            for dialogue in dialogues:
+                history = History(shape.window, shape.history, shape.focus)
+                for turn in dialogue:
+                    outcome = Outcome("unchanged", "unresolved")
+                    is_scored = turn.reference and not history.is_empty
+                    if job := is_scored and referral.begin(turn, history, outcome):
+                        edits = job.focus.narrow(find_edits(turn.text, turn.reference))
+                        is_whole = job.focus.text == turn.text
+                        answers.append(
+                            turn.reference if is_whole else apply_edits(job.focus.text, edits)
+                        )
+                        queue.submit(job.request)
+                        [(_, candidate)] = queue.advance()
+                        outcome = referral.conclude(job, candidate)
+                    result = outcome.row(turn)
+                    if is_scored:
+                        yield Asked(result, bool(job), referral.is_foreign(turn, history))
+                    history.add(turn, result.rewrite)
+
+
+def route(labelled: Labelled, asked: list[Asked], rewriter: Rewriter) -> Iterator[Point]:
+    local = {place(t): t for d in rewriter.rewrite_dialogues(labelled.dialogues) for t in d}
+    yield Point(None, 0, labelled.score([local[place(each.row)] for each in asked]))
+    for below in THRESHOLDS:
+        rows, sent = [], []
+        for answer, was_sent, is_foreign in asked:
+            own = local[place(answer)]
+            sent.append(was_sent and (is_foreign or is_doubtful(own, below)))
+            rows.append(answer if sent[-1] and answer.status != "abstained" else own)
+        yield Point(below, 100 * mean(sent), labelled.score(rows))
+
+
+def print_checks(asked: dict[str, list[Asked]]) -> None:
+    header("set", "references", "that edit the turn", "withheld", "% of those", "% of all")
+    for name, turns in asked.items():
+        statuses = Counter(each.row.status for each in turns)
+        withheld, editing = statuses["abstained"], statuses["abstained"] + statuses["rewritten"]
+        shares = (f"{100 * withheld / max(whole, 1):.1f}" for whole in (editing, len(turns)))
+        row(name, len(turns), editing, withheld, *shares)
+
+
+def print_routing(curves: dict[str, list[Point]]) -> None:
+    """With a row for the highest threshold that sends at most half of the turns."""
+    header("set", "`--llm-below`", "% sent", *FIGURES)
+    for name, points in curves.items():
+        half = [point for point in points if point.sent <= 50][-1].below
+        for below, sent, scores in points:
+            if below in (None, half, *IN_THE_TABLE):
+                cells = (f"{scores[figure]:.1f}" if figure in scores else "" for figure in FIGURES)
+                row(name, "no LLM" if below is None else f"{below:g}", f"{sent:.0f}", *cells)
+
+
+def plot(curves: dict[str, list[Point]], path: Path) -> None:
+    figure = Figure(figsize=(9, 3.4), layout="constrained")
+    figure.suptitle("An upper bound: the stand-in LLM answers with the reference", size=11)
+    for axes, (name, points) in zip(figure.subplots(1, len(curves)), curves.items(), strict=True):
+        metric = GAIN if GAIN in points[0].scores else "fixed"
+        spots = {point.below: (point.sent, point.scores[metric]) for point in points}
+        axes.plot(*zip(*spots.values(), strict=True), marker=".", label="each --llm-below")
+        axes.plot(*spots[DEFAULT], "o", label=f"the default, {DEFAULT}")
+        axes.plot([0, 50], [TARGETS[metric]] * 2, "--", color="grey", label="the target")
+        axes.set(title=name, xlabel="% of follow-up turns sent", ylabel=f"{metric}, %")
+        axes.update_datalim([(0, 0), (100, 100)])
+        axes.spines[["top", "right"]].set_visible(False)
+    figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=3)
+    with rc_context({"svg.fonttype": "none", "svg.hashsalt": "routing"}):
+        figure.savefig(path, metadata={"Date": None})
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--model")
+    parser.add_argument("--dialogues", type=int, help="of each set; by default all")
+    parser.add_argument("--checks-only", action="store_true", help="run no model")
+    parser.add_argument("--plot", type=Path, default=Path(__file__).parents[1] / "docs/routing.svg")
+    arguments = parser.parse_args()
+
+    config = read_config(locate(arguments.model))
+    sets = list(labelled_sets(arguments.data, arguments.dialogues))
+    asked = {each.name: list(ask_stand_in(each.dialogues, config)) for each in sets}
+    print_checks(asked)
+    if not arguments.checks_only:
+        rewriter = Rewriter.load(arguments.model)
+        curves = {each.name: list(route(each, asked[each.name], rewriter)) for each in sets}
+        print_routing(curves)
+        plot(curves, arguments.plot)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""The user's own LLM, behind an OpenAI-compatible server, as a generator."""

@@ -1,0 +1,43 @@
+"""The checks on an LLM's answer: everyone's, and those for what only an LLM does."""
+
+from dataclasses import replace
+
+from cgm_core.text import english
+from cgm_core.text.faithfulness import Fault, find_fault
+from cgm_core.text.language import is_foreign
+from cgm_core.text.words import plain_words, split_words
+from schemas import Example
+from schemas.checkpoint import Faithfulness
+
+# The prompt asks for about ten, and each Chinese or Japanese character counts as one.
+MOST_WORDS_ADDED = 40
+
+_QUESTION_MARKS = frozenset("?？؟")
+
+
+def find_llm_fault(dialogue: Example, rewrite: str, language: str | None) -> Fault | None:
+    """The rule holds even where the checkpoint may paraphrase: nothing else stops a refusal."""
+    is_known = language and not is_foreign(dialogue, language)
+    rule = Faithfulness(language=language if is_known else None)
+    if fault := find_fault(dialogue, rewrite, rule):
+        return fault
+    # The rest may be made of the dialogue's own words.
+    heeded = tuple(english.ORDER_TO_A_MODEL.sub("", said) for said in dialogue.history)
+    if heeded != dialogue.history and find_fault(replace(dialogue, history=heeded), rewrite, rule):
+        return Fault("obeys the dialogue")
+    if len(plain_words(rewrite)) - len(plain_words(dialogue.text)) > MOST_WORDS_ADDED:
+        return Fault("quotes at length")
+    return Fault("replies to the turn") if _replies(dialogue.text, rewrite) else None
+
+
+def _replies(text: str, rewrite: str) -> bool:
+    """Nothing of the turn is left, or a question is no longer one."""
+    points = english.POINTING_WORD.search(text) or english.LIST_POSITION.search(text)
+    if not points and set(plain_words(text)).isdisjoint(plain_words(rewrite)):
+        return True
+    signs = (_ends_asking, english.QUESTION_OPENING.match)
+    return any(asks(text) and not asks(rewrite) for asks in signs)
+
+
+def _ends_asking(text: str) -> bool:
+    return any(word.key in _QUESTION_MARKS for word in split_words(text)[-1:])

@@ -1,0 +1,77 @@
+"""What happens to a turn before and after the LLM, where the user has named one."""
+
+from dataclasses import dataclass, replace
+
+from cgm_core.generators.llm.faults import find_llm_fault
+from cgm_core.generators.llm.generator import LONGEST_TURN, LLMGenerator
+from cgm_core.generators.protocol import Candidate, Request
+from cgm_core.rewriting.doubt import is_doubtful
+from cgm_core.rewriting.history import History
+from cgm_core.rewriting.outcome import Outcome
+from cgm_core.text.edits import apply_edits, find_edits
+from cgm_core.text.focus import Focus, spoken
+from cgm_core.text.language import is_foreign
+from schemas import Turn
+from schemas.settings import RewriteSettings
+
+
+@dataclass(frozen=True)
+class Referred:
+    """A turn on its way to the LLM. `local` stands unless the LLM does better."""
+
+    turn: Turn
+    history: History
+    focus: Focus
+    request: Request
+    local: Outcome
+
+
+class Referral:
+    def __init__(self, llm: LLMGenerator, settings: RewriteSettings, language: str | None) -> None:
+        self.llm, self._settings, self._language = llm, settings, language
+
+    def is_foreign(self, turn: Turn, history: History) -> bool:
+        """Whether the local model, which does not know the turn's language, may be passed over."""
+        if not self._language or not self._may_send(turn, history):
+            return False
+        return is_foreign(history.uncut(Focus.on_request(turn.text).text), self._language)
+
+    def begin(self, turn: Turn, history: History, local: Outcome) -> Referred | None:
+        """None where the local result is final. A broken model is not papered over at a price."""
+        if local.status == "failed" or not is_doubtful(local, self._settings.llm_below):
+            return None
+        if not self._may_send(turn, history):
+            return None
+        is_short = len(turn.text) <= LONGEST_TURN
+        focus = Focus.on_all(turn.text) if is_short else Focus.on_request(turn.text)
+        example = self.llm.fit(history.uncut(focus.text, turn.role))
+        if not self.llm.takes(example):
+            return None
+        return Referred(turn, history, focus, Request(example, self._settings.policy), local)
+
+    def conclude(self, job: Referred, candidate: Candidate | Exception) -> Outcome:
+        """The row gets no confidence: nothing was calibrated on this LLM."""
+        if isinstance(candidate, Exception):
+            return job.local
+        example = job.request.example
+        edits = find_edits(example.text, candidate.text)
+        outcome = replace(job.local, history=example.history, confidence=None)
+        if not edits and not candidate.ended:
+            return job.local
+        if not edits:
+            return replace(
+                outcome, status="unchanged", reason="llm_complete", edits=(), rewritten_by=None
+            )
+        dialogue = job.history.uncut(example.text, job.turn.role)
+        fault = find_llm_fault(dialogue, apply_edits(example.text, edits), self._language)
+        outcome = replace(outcome, edits=job.focus.widen(edits), rewritten_by=self.llm.kind)
+        if candidate.ended and not fault:
+            edits = job.history.with_sources(outcome.edits)
+            return replace(outcome, status="rewritten", reason=None, edits=edits)
+        if job.local.status == "rewritten":
+            return job.local
+        return replace(outcome, status="abstained", reason="unfaithful")
+
+    def _may_send(self, turn: Turn, history: History) -> bool:
+        is_wanted = turn.role in self._settings.rewrite_roles
+        return is_wanted and not history.is_empty and bool(spoken(turn.text))

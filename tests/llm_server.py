@@ -1,0 +1,40 @@
+"""A mock LLM that knows the copy task of `tiny.dialogue`."""
+
+import json
+import re
+
+from benchmarks.stand_in import Response, StandIn, completion
+
+PROBE = "Is it dimmable?"
+USAGE = {"prompt_tokens": 100, "completion_tokens": 7}
+
+
+def copying(call):
+    """Names the friend, and in a way that the tiny checkpoint never does."""
+    met = re.search(r"I met (\w+)", json.dumps(call.data["history"]))
+    turn = call.data["turn"]
+    return completion(turn.replace("that", f"that {met[1]}") if met else turn, usage=USAGE)
+
+
+def error(status, message="no", **headers):
+    body = json.dumps({"error": {"message": message}}).encode()
+    return Response(status, body, tuple((k.replace("_", "-"), v) for k, v in headers.items()))
+
+
+def after_the_check(respond):
+    return lambda call: copying(call) if call.data["turn"] == PROBE else respond(call)
+
+
+class MockLLM(StandIn):
+    def __init__(self):
+        super().__init__(copying)
+        self.settings = {"llm": self.url, "llm_model": "mock"}
+        self.flags = ["--llm", self.url, "--llm-model", "mock"]
+
+    @property
+    def asked(self):
+        """The data of each request but the checks."""
+        return [call.data for call in self.calls if call.data["turn"] != PROBE]
+
+    def handle_error(self, request, client_address):
+        """A client that timed out has hung up."""
