@@ -7,6 +7,9 @@ from dataclasses import dataclass, field
 from rich.console import Console
 from rich.text import Text
 
+from cgm_core.generators.llm.ledger import Ledger
+from cgm_core.generators.llm.server import check_server
+from pipelines.cli.llm_forecast import forecast
 from pipelines.readers import ReadSettings
 from pipelines.readers.dialogues import assemble, reject_if_too_long
 from pipelines.readers.discovery.planning import plan_reading
@@ -66,7 +69,9 @@ def preview(
     if not chosen:
         raise InputError("the input holds no dialogue that can be read")
 
-    rewriter = model.load(rewriting)
+    check_server(rewriting)
+    ledger = Ledger(rewriting.llm_max_turns)
+    rewriter = model.load(rewriting).with_ledger(ledger)
     start = time.perf_counter()
     rewritten = rewriter.rewrite_dialogues(chosen)
     seconds_a_turn = (time.perf_counter() - start) / sum(map(len, chosen))
@@ -75,6 +80,9 @@ def preview(
         for turn in dialogue:
             console.print(_shown(turn))
     console.print(f"\n{_estimate(sample, splits, seconds_a_turn)}")
+    if rewriting.llm:
+        shown = [turn for dialogue in rewritten for turn in dialogue]
+        console.print(forecast(ledger.usage, shown, _turns_in(sample, splits), rewriting))
 
 
 def _print_mappings(console: Console, splits: Sequence[Split]) -> None:
@@ -122,12 +130,18 @@ def _shown(turn: Rewrite) -> Text:
     if turn.status in ("abstained", "failed") or turn.reason == "too_long":
         withheld = f": {turn.candidate}" if turn.candidate else ""
         line.append(printable(f"  ({turn.status}, {turn.reason}{withheld})"), style="yellow")
+    elif turn.rewritten_by == "llm":
+        line.append("  (by the LLM)", style="dim")
     return line
+
+
+def _turns_in(sample: _Sample, splits: Sequence[Split]) -> int:
+    return round(sample.turns * sum(split.size for split in splits) / sample.bytes_read)
 
 
 def _estimate(sample: _Sample, splits: Sequence[Split], seconds_a_turn: float) -> str:
     size = sum(split.size for split in splits)
-    turns = round(sample.turns * size / sample.bytes_read)
+    turns = _turns_in(sample, splits)
     how = "over " if sample.is_cut_short else "about " if sample.bytes_read < size else ""
     return (
         f"The input has {how}{turns:,} turns. At this rate, {1 / seconds_a_turn:,.1f} a second, "

@@ -5,6 +5,7 @@ import io
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
+from cgm_core.rewriting.doubt import is_the_llms
 from cgm_core.text.english import POINTING_WORD
 from pipelines import files
 from pipelines.readers.shapes.review_sheet import guarded, history_column
@@ -59,7 +60,8 @@ def write_review(turns: Sequence[Rewrite], path: str) -> None:
 def _judged(part: Sequence[Rewrite]) -> Iterator[Rewrite]:
     for dialogue in by_dialogue(part):
         for turn, example in with_history(dialogue):
-            if (turn.confidence, turn.same_domain, turn.need, turn.rewritten_by) != (None,) * 4:
+            signs = (turn.confidence, turn.same_domain, turn.need, turn.rewritten_by)
+            if is_the_llms(turn) or signs != (None,) * 4:
                 yield replace(turn, history=example.history, extra=None)
 
 

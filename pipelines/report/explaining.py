@@ -29,6 +29,7 @@ CAUSES = {
     "unresolved_left": Cause(
         "unresolved", "unresolved, left by the generator", "probably needs a rewrite; none found"
     ),
+    "llm_complete": Cause("llm_complete", "left by the LLM", "it gave the turn back as it was"),
     "history_dropped": Cause(
         "no_history", "history dropped by the gate", "it saw a new domain, so nothing to copy from"
     ),

@@ -17,6 +17,7 @@ INGEST = "ingest.json"
 STATISTICS = "statistics.json"
 MANIFEST = "manifest.json"
 TURNS, REWRITES, REJECTED, EARLIER = "turns", "rewrites", "rejected", "earlier"
+LLM = "llm"
 RESULTS = ("metrics.parquet", "metrics.json", "report.html")
 SUMMARY = (STATISTICS, *RESULTS)
 OWN_FILES = (RUN, INGEST, MANIFEST, *SUMMARY)

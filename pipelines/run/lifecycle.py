@@ -16,6 +16,7 @@ from pipelines.run.folder import (
     RunFolder,
 )
 from pipelines.run.parts import FIRST_PART, PART_NAME
+from pipelines.run.replies import is_a_file_of_replies
 from schemas import arrow
 from schemas.errors import InputError
 
@@ -107,7 +108,7 @@ def _own_files(folder: RunFolder) -> list[str]:
     for name in files.list_files(folder.root):
         table, _, file = name.rpartition("/")
         finished = match[1] if (match := _UNFINISHED.fullmatch(file)) else file
-        if not table and finished in OWN_FILES:
+        if (not table and finished in OWN_FILES) or is_a_file_of_replies(name):
             own.append(name)
         elif table in TABLES:
             if PART_NAME.fullmatch(finished):

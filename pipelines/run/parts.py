@@ -20,6 +20,7 @@ class Part(NamedTuple):
 
     label: Any  # comes out again, beside the rewrites
     dialogues: list[list[Turn]]
+    ledger: Any = None  # makes the `PartLedger`, where a run has an LLM
 
 
 def part_name(group: int, number: int) -> str:

@@ -7,6 +7,7 @@ from typing import Any
 
 import apache_beam as beam
 
+from cgm_core.generators.llm.server import check_server
 from pipelines import files
 from pipelines.readers import ReadSettings
 from pipelines.readers.discovery.planning import plan_reading
@@ -66,6 +67,8 @@ def rewrite_logs(
     model = PinnedCheckpoint.check(model_name)
     runner.check_paths(model.local_paths)
     check_encoders(summarising)
+    if not runner.is_dry_run and (job.overwrite or not folder.has(MANIFEST)):
+        check_server(rewriting)
     device = runner.device_for(rewriting.device)
     part_size = job.part_size or (GPU_PART_TURNS if "cuda" in device else CPU_PART_TURNS)
     rewriter = RunRewriter(model, rewriting.model_copy(update={"device": device}))

@@ -1,7 +1,7 @@
 """The second stage: each part of `turns` becomes the part of `rewrites` with its name."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from itertools import groupby
 from operator import attrgetter
@@ -9,10 +9,12 @@ from typing import NamedTuple
 
 import apache_beam as beam
 
+from cgm_core.rewriting.doubt import is_the_llms
 from pipelines import files
 from pipelines.run.code import code_version
 from pipelines.run.folder import REWRITES, TURNS, RunFolder
 from pipelines.run.parts import Part
+from pipelines.run.replies import PartLedger, shares_of
 from pipelines.run.stored import PartFile
 from pipelines.run.tally import Tally
 from pipelines.runners.base import Stage
@@ -20,11 +22,13 @@ from pipelines.stages.settings import JobSettings
 from pipelines.transforms.inference import RunRewriter
 from schemas import Rewrite, arrow
 from schemas.errors import InputError, ModelError
+from schemas.settings import RewriteSettings
 
 
 class Task(NamedTuple):
     turns: PartFile
     rewrites: PartFile
+    ledger: Callable[[], PartLedger] | None = None
 
 
 def rewrite_stage(
@@ -32,7 +36,7 @@ def rewrite_stage(
 ) -> Stage:
     # The hints cover the read and the write too: a runner would shuffle between unlike steps.
     transform = RewriteParts(rewriter, job.max_failed).with_resource_hints(**hints)
-    pending = partial(_pending_parts, folder, job.max_rejected)
+    pending = partial(_pending_parts, folder, job.max_rejected, rewriter.settings)
     return Stage("rewrite", pending, transform, partial(_turns_done, folder))
 
 
@@ -58,7 +62,7 @@ def _read_part(task: Task, code: str) -> Iterator[list[Part]]:
     # A retried bundle may have written some of its parts already.
     if not files.exists(task.rewrites.path):
         by_dialogue = groupby(arrow.table_to_turns(task.turns.read()), attrgetter("dialogue_id"))
-        yield [Part(task.rewrites, [list(turns) for _, turns in by_dialogue])]
+        yield [Part(task.rewrites, [list(turns) for _, turns in by_dialogue], task.ledger)]
 
 
 def _write_part(done: tuple[PartFile, list[Rewrite]], max_failed: float) -> str:
@@ -72,7 +76,7 @@ def _check_failures(part: PartFile, rewrites: list[Rewrite], max_failed: float) 
     """One failure is its turn's. Turns that the gate settled say nothing of the generator."""
     reasons = Counter(turn.reason for turn in rewrites if turn.status == "failed")
     failed = reasons.total()
-    tried = failed + sum(turn.confidence is not None for turn in rewrites)
+    tried = failed + sum(turn.confidence is not None or is_the_llms(turn) for turn in rewrites)
     if failed > 1 and failed / tried > max_failed:
         reason = " ".join(str(reasons.most_common(1)[0][0]).split())
         raise ModelError(
@@ -81,12 +85,14 @@ def _check_failures(part: PartFile, rewrites: list[Rewrite], max_failed: float) 
         )
 
 
-def _pending_parts(folder: RunFolder, max_rejected: float) -> list[Task]:
+def _pending_parts(folder: RunFolder, max_rejected: float, settings: RewriteSettings) -> list[Task]:
     tally = Tally.load(folder)
     tally.check_usable(folder, max_rejected)
     parts = {(part.table, part.name): part for part in folder.recorded()}
     names = sorted(tally.parts.keys() - folder.names(REWRITES))
-    return [Task(parts[TURNS, name], parts[REWRITES, name]) for name in names]
+    caps = shares_of(settings.llm_max_turns, tally.parts) if settings.llm else {}
+    ledgers = {name: partial(PartLedger, parts[REWRITES, name], caps[name]) for name in caps}
+    return [Task(parts[TURNS, name], parts[REWRITES, name], ledgers.get(name)) for name in names]
 
 
 def _turns_done(folder: RunFolder) -> tuple[int, int]:

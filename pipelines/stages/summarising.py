@@ -18,6 +18,7 @@ from pipelines.run.tally import Tally
 from pipelines.runners.base import Stage
 from pipelines.stages.merge_all import MergeAll
 from pipelines.summary import SummarySettings
+from pipelines.summary.llm_usage import llm_statistics
 from pipelines.summary.merging import Statistics, without_text
 from schemas import arrow
 from schemas.errors import AccountingError
@@ -82,6 +83,7 @@ def _count(part: PartFile, settings: SummarySettings) -> tuple[str, _Found]:
         [
             summary.part_statistics(rewrites, settings),
             summary.encoder_statistics(rewrites, settings),
+            llm_statistics(part, rewrites),
         ]
     )
     progress.advance(len(rewrites))
@@ -117,5 +119,6 @@ def _write(
     files.write_json(files.join(output or folder.root, statistics_name), kept)
     if output is None:
         statuses = dict(sorted(found.statuses.items()))
-        lifecycle.finish(tally.manifest() | {"statuses": statuses}, folder)
+        sent = {"llm": found.statistics["llm"]} if "llm" in found.statistics else {}
+        lifecycle.finish(tally.manifest() | {"statuses": statuses} | sent, folder)
     return tally.turns

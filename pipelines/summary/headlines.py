@@ -9,6 +9,7 @@ from rich.text import Text
 from cgm_core.metrics.outcomes import STATUSES
 from pipelines.report.terminal import printable
 from pipelines.report.wording import HEADLINE_METRICS, many, score
+from pipelines.summary.llm_usage import told_of_llm
 from pipelines.summary.merging import Statistics, sampled
 from pipelines.summary.rows import metric_rows, overall, rejected_count
 
@@ -21,6 +22,8 @@ def print_summary(statistics: Statistics) -> None:
         console.print(_line("  ", pieces, hidden="added"), style="dim", soft_wrap=True)
         console.print(_line("> ", pieces, hidden="removed"), end="\n\n", soft_wrap=True)
     console.print(_counts(statistics), soft_wrap=True)
+    if sent := told_of_llm(statistics):
+        console.print(printable(sent), soft_wrap=True)
     if overall(statistics).get("labelled"):
         console.print(_scores(statistics))
 

@@ -11,6 +11,7 @@ from cgm_core.metrics.outcomes import STATUSES, TYPES
 from pipelines.report.explaining import CAUSES
 from pipelines.report.page import render
 from pipelines.report.wording import CHARTED_METRICS, HEADLINE_METRICS
+from pipelines.summary.llm_usage import told_of_llm
 from pipelines.summary.merging import MOST_LABELS, OTHER_LABELS, Statistics, sampled
 from pipelines.summary.rows import MetricRow, metric_rows, overall, rejected_count
 
@@ -56,6 +57,7 @@ def render_run(statistics: Statistics, run: Mapping[str, Any]) -> str:
     return render(
         "run.html",
         run=run,
+        llm=told_of_llm(statistics),
         counts=Counter(counts),
         totals=Counter(statistics.get("totals", {})),
         expected_incomplete=counts.get("kept.need", 0) / ONE,

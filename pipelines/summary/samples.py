@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from itertools import islice
 from typing import Any
 
+from cgm_core.generators.llm.faults import find_llm_fault
 from cgm_core.text.faithfulness import Fault, find_fault
 from cgm_core.text.words import plain_words
 from pipelines.report.explaining import difference_from_reference, explain, judge
@@ -99,4 +100,6 @@ def _turn(turn: Rewrite, pieces: list[Any], example: Example) -> dict[str, Any]:
 def _fault(turn: Rewrite, example: Example) -> Fault | None:
     if turn.reason != "unfaithful" or turn.candidate is None:
         return None
+    if turn.rewritten_by == "llm":
+        return find_llm_fault(example, turn.candidate, _RULE.language) or _NOT_FOUND_AGAIN
     return find_fault(example, turn.candidate, _RULE) or _NOT_FOUND_AGAIN

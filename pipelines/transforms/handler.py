@@ -28,7 +28,11 @@ class RewriterHandler(ModelHandler):
         self, batch: Sequence[Part], model: Rewriter, inference_args: Any = None
     ) -> Iterator[tuple[Any, list[Rewrite]]]:
         for part in batch:
-            rewritten = model.rewrite_dialogues(part.dialogues, on_progress=progress.advance)
+            ledger = part.ledger and part.ledger()
+            rewriter = model.with_ledger(ledger) if ledger else model
+            rewritten = rewriter.rewrite_dialogues(part.dialogues, on_progress=progress.advance)
+            if ledger:
+                ledger.close()
             rewrites = list(chain.from_iterable(rewritten))
             for status, count in Counter(rewrite.status for rewrite in rewrites).items():
                 Metrics.counter("cgm", f"turns_{status}").inc(count)

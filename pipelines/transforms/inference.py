@@ -4,9 +4,11 @@ from typing import Any
 
 import apache_beam as beam
 
+from cgm_core.generators.llm.server import check_server
 from pipelines.run.parts import CPU_PART_TURNS, Part
 from pipelines.transforms.pinned_checkpoint import PinnedCheckpoint
 from schemas import Rewrite
+from schemas.errors import InputError
 from schemas.settings import RewriteSettings
 
 
@@ -40,8 +42,11 @@ class RewriteDialogues(beam.PTransform):
         self.model = None if model is None else str(model)
         self.batch_turns = batch_turns
         self.settings = RewriteSettings(**settings)
+        if self.settings.llm_max_turns is not None:
+            raise InputError("llm_max_turns needs a run's folder to keep count in: use cgm rewrite")
 
     def expand(self, dialogues: beam.PCollection) -> beam.PCollection:
+        check_server(self.settings)
         size = self.batch_turns
         return (
             dialogues

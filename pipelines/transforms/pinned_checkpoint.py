@@ -63,7 +63,7 @@ def _load(model: PinnedCheckpoint, settings: RewriteSettings) -> "Rewriter":
         if contents.fingerprint(path) != model.fingerprint:
             raise CheckpointError(f"{name} is not the same on this worker as when the job began")
         logging.getLogger(__name__).info("loading %s", name)
-        rewriter: Rewriter = cgm_core.Rewriter.load(path, **settings.model_dump())
+        rewriter: Rewriter = cgm_core.Rewriter.load(path, check_llm=False, **dict(settings))
         return rewriter
 
 

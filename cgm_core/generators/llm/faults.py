@@ -32,11 +32,14 @@ def find_llm_fault(dialogue: Example, rewrite: str, language: str | None) -> Fau
 
 def _replies(text: str, rewrite: str) -> bool:
     """Nothing of the turn is left, or a question is no longer one."""
+    before, after = plain_words(text), plain_words(rewrite)
     points = english.POINTING_WORD.search(text) or english.LIST_POSITION.search(text)
-    if not points and set(plain_words(text)).isdisjoint(plain_words(rewrite)):
+    if not points and set(before).isdisjoint(after):
         return True
-    signs = (_ends_asking, english.QUESTION_OPENING.match)
-    return any(asks(text) and not asks(rewrite) for asks in signs)
+    opens_asking = english.QUESTION_OPENING.match
+    if before[:1] != after[:1] and opens_asking(text) and not opens_asking(rewrite):
+        return True
+    return _ends_asking(text) and not _ends_asking(rewrite)
 
 
 def _ends_asking(text: str) -> bool:

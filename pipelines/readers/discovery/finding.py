@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 
 from pipelines import files
-from pipelines.run.folder import MANIFEST, OWN_FILES, RUN, TABLES, TURNS, RunFolder
+from pipelines.run.folder import LLM, MANIFEST, OWN_FILES, RUN, TABLES, TURNS, RunFolder
 from schemas.errors import InputError
 
 Sizes = dict[str, int]
@@ -84,7 +84,7 @@ def _is_run(folder: str) -> bool:
 
 
 def _is_written_by_runs(name: str) -> bool:
-    return name in (*OWN_FILES, *TABLES) or _is_hidden(name)
+    return name in (*OWN_FILES, *TABLES, LLM) or _is_hidden(name)
 
 
 def _logs_in(folder: str, contents: Sizes, is_log: Callable[[str], bool]) -> Sizes:

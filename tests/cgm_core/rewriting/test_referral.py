@@ -9,6 +9,7 @@ import pytest
 from benchmarks.stand_in import completion
 from cgm_core import Edit, Rewriter, Turn
 from cgm_core.generators.llm.ledger import Ledger
+from cgm_core.rewriting.cursor import Cursor
 from cgm_core.rewriting.doubt import is_doubtful
 from cgm_core.rewriting.models import Checkpoint
 from cgm_core.rewriting.outcome import Outcome
@@ -158,21 +159,22 @@ def test_requests_overlap_up_to_the_bound(make, llm):
     assert crowded == [False] * 12
 
 
-def test_the_local_model_works_on_while_the_llm_is_waited_for(make, llm):
-    done, others_are_done = [], threading.Event()
+def test_the_local_model_works_on_while_the_llm_is_waited_for(make, llm, monkeypatch):
+    done, others_are_done, finish = [], threading.Event(), Cursor.finish
 
-    def on_progress(count):
-        done.append(count)
+    def counted(cursor, outcome):
+        done.append(finish(cursor, outcome))
         if len(done) == 2 + 5 * len(tiny.NAMES):
             others_are_done.set()
 
+    monkeypatch.setattr(Cursor, "finish", counted)
     llm.respond = lambda call: "Wann?" if others_are_done.wait(20) else error(500)
     german = [
         replace(t, text=text)
         for t, text in zip(dialogues()[0], [*GERMAN, "Wann wurde er geboren?"], strict=False)
     ]
     rewriter = make(Faithfulness(language="en"), llm_below=0)
-    rewriter.rewrite_dialogues([german, *dialogues()], on_progress)
+    rewriter.rewrite_dialogues([german, *dialogues()])
     assert len(llm.asked) == 1 and others_are_done.is_set()
 
 

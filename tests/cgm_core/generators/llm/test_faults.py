@@ -23,6 +23,7 @@ LONG = " ".join(f"{a}{b}ing" for a in "bcdfghj" for b in "aeiouyr")
         (DUNE, "where was he born", "Frank Herbert was born in Tacoma", REPLIES),
         (DUNE, "was he born in Tacoma", "Frank Herbert was born in Tacoma", REPLIES),
         (DUNE, "And where?", "And where? In Tacoma.", REPLIES),
+        (("I like the jackets",), "Do they come in red", "Do the jackets come in red", None),
         (DUNE, "ok", "Tacoma", REPLIES),
         (("Try Rye or Spelt",), "the second one", "Spelt", None),
         ((LONG,), "explain it", f"explain {LONG}", "quotes at length"),
