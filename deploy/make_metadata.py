@@ -23,6 +23,7 @@ def metadata() -> dict[str, Any]:
             _required("output", "a folder; the same parameters resume a run in it", _IN_A_BUCKET),
             _required("sdk_container_image", "the image built from deploy/Dockerfile", None),
             _optional("model", "a checkpoint's folder; by default the shipped one", _IN_A_BUCKET),
+            _optional("after", "a finished run, from which the dialogues go on", _IN_A_BUCKET),
             *_from_settings(),
         ],
     }

@@ -9,10 +9,11 @@ from pipelines.cli.flags import add_settings, parse_settings
 from pipelines.cli.job_parser import JobParser
 from pipelines.cli.printing import print_comparison
 from pipelines.evaluation.job import EvaluateSettings, compare_systems, review_system, score_system
-from pipelines.evaluation.systems import open_systems
+from pipelines.evaluation.systems import Run, open_systems
 from pipelines.readers import ReadSettings
 from pipelines.report.terminal import printable
 from pipelines.report.wording import many
+from pipelines.run.series import open_runs
 from pipelines.summary import SummarySettings, print_summary
 
 
@@ -23,7 +24,8 @@ def build_parser() -> JobParser:
         action="append",
         required=True,
         metavar="PATH",
-        help="a run's folder or a predictions file; repeat it to compare others with the first",
+        help="a run's folder or a predictions file; repeat it to compare others with the first; "
+        "runs joined by --after count as one",
     )
     parser.add_argument("--output", metavar="DIR", help="for the metrics and the report")
     parser.add_argument(
@@ -44,14 +46,15 @@ def main(argv: Sequence[str] | None = None) -> int:
     reading = parse_settings(arguments, ReadSettings)
     if not arguments.output and not arguments.review:
         parser.error("give --output DIR, --review FILE.csv, or both")
-    if arguments.review and len(arguments.input) > 1:
-        parser.error("--review takes one --input")
     if runner.is_dry_run:
         parser.error("evaluate has no dry run")
 
     systems = open_systems(arguments.input, reading, settings.prediction_column)
     if arguments.review:
-        rows = review_system(systems[0], files.absolute(arguments.review), settings)
+        if len(systems) > 1 and not all(isinstance(system, Run) for system in systems):
+            parser.error("--review takes one --input, or several runs")
+        reviewed = systems[0] if len(systems) == 1 else Run("", open_runs(arguments.input))
+        rows = review_system(reviewed, files.absolute(arguments.review), settings)
         print(f"{many(rows, 'turn')} to review: {printable(arguments.review)}")
     if arguments.output:
         output = files.absolute(arguments.output)

@@ -13,6 +13,7 @@ from pipelines.cli.printing import print_outcome
 from pipelines.readers import ReadSettings
 from pipelines.run.folder import MANIFEST, STATISTICS
 from pipelines.runners import HintSettings
+from pipelines.stages.logs import Logs
 from pipelines.stages.plan import rewrite_logs
 from pipelines.stages.settings import JobSettings
 from pipelines.summary import SummarySettings, print_summary
@@ -39,6 +40,14 @@ def build_parser() -> JobParser:
     )
     parser.add_argument("--output", metavar="DIR", help="the same command resumes a run in it")
     parser.add_argument(
+        "--after",
+        action="extend",
+        nargs="+",
+        default=[],
+        metavar="RUN",
+        help="dialogues go on from these finished runs, whose files are passed over",
+    )
+    parser.add_argument(
         "--model", help="a checkpoint's folder or hub id; by default the shipped one"
     )
     parser.add_argument(
@@ -61,7 +70,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     if arguments.preview is not None:
         if arguments.preview < 1:
             parser.error("--preview takes a number of dialogues, at least 1")
-        preview(inputs, arguments.preview, arguments.model, reading, rewriting)
+        logs = Logs.find(inputs, reading, arguments.after)
+        preview(logs, arguments.preview, arguments.model, rewriting)
         return 0
     if not arguments.output:
         parser.error("give --output DIR, or --preview N to write nothing")
@@ -71,6 +81,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         arguments.output,
         runner,
         model_name=arguments.model,
+        after=arguments.after,
         job=job,
         reading=reading,
         rewriting=rewriting,

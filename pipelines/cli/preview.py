@@ -1,25 +1,29 @@
 """`--preview`: the first dialogues, rewritten in the terminal. Nothing is written."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
+import pyarrow as pa
 from rich.console import Console
 from rich.text import Text
 
 from cgm_core.generators.llm.ledger import Ledger
 from cgm_core.generators.llm.server import check_server
 from pipelines.cli.llm_forecast import forecast
-from pipelines.readers import ReadSettings
-from pipelines.readers.dialogues import assemble, reject_if_too_long
-from pipelines.readers.discovery.planning import plan_reading
-from pipelines.readers.linking.link import link
+from pipelines.readers.dialogues import reject_if_too_long
 from pipelines.readers.reading import ReadCounts, read_split, worded
 from pipelines.readers.split import Split
 from pipelines.report.terminal import printable
+from pipelines.run.folder import LINKS, REWRITES
 from pipelines.run.progress import duration
+from pipelines.stages import links
+from pipelines.stages.continuing import Dialogue, by_id, go_on
+from pipelines.stages.logs import Logs
 from pipelines.transforms.pinned_checkpoint import PinnedCheckpoint
 from schemas import Rejected, Rewrite, Turn
+from schemas.arrow import table_to_rewrites
 from schemas.errors import InputError
 from schemas.settings import RewriteSettings
 
@@ -42,15 +46,9 @@ class _Sample:
     counts: ReadCounts = field(default_factory=ReadCounts)
 
 
-def preview(
-    inputs: Sequence[str],
-    dialogues: int,
-    model_name: str | None,
-    reading: ReadSettings,
-    rewriting: RewriteSettings,
-) -> None:
+def preview(logs: Logs, dialogues: int, model_name: str | None, rewriting: RewriteSettings) -> None:
     console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
-    splits = plan_reading(inputs, reading)
+    splits = logs.splits
     model = PinnedCheckpoint.check(model_name)
     _print_mappings(console, splits)
     sample = _read_start(splits, dialogues)
@@ -62,10 +60,8 @@ def preview(
         console.print(
             printable(f"  {record.source_file} line {record.source_line}: {record.reason}")
         )
-    chosen = [d for turns in sample.dialogues.values() for d in assemble(link(turns)[0])][
-        :dialogues
-    ]
-    chosen = [dialogue for dialogue in chosen if not reject_if_too_long(dialogue)]
+    chosen = [d for d in _assembled(sample, logs) if d.turns and not reject_if_too_long(d.turns)]
+    chosen = chosen[:dialogues]
     if not chosen:
         raise InputError("the input holds no dialogue that can be read")
 
@@ -73,8 +69,11 @@ def preview(
     ledger = Ledger(rewriting.llm_max_turns)
     rewriter = model.load(rewriting).with_ledger(ledger)
     start = time.perf_counter()
-    rewritten = rewriter.rewrite_dialogues(chosen)
-    seconds_a_turn = (time.perf_counter() - start) / sum(map(len, chosen))
+    rewritten = rewriter.rewrite_dialogues(
+        [dialogue.turns for dialogue in chosen],
+        earlier={dialogue.turns[0].dialogue_id: dialogue.earlier for dialogue in chosen},
+    )
+    seconds_a_turn = (time.perf_counter() - start) / sum(map(len, rewritten))
     for dialogue in rewritten:
         console.print(f"\n{printable(dialogue[0].dialogue_id)}", style="bold")
         for turn in dialogue:
@@ -113,6 +112,23 @@ def _read_start(splits: Sequence[Split], wanted: int) -> _Sample:
                 sample.dialogues.setdefault(item.dialogue_id, []).append(item)
         sample.bytes_read += split.size
     return sample
+
+
+def _assembled(sample: _Sample, logs: Logs) -> list[Dialogue]:
+    """In the log's order. Earlier runs are read through here, as there are no workers."""
+
+    def earlier(table: str, read: Callable[[pa.Table], list[Any]], ids: Container[str]) -> Any:
+        parts = logs.earlier.parts(table) if logs.earlier else []
+        return by_id(
+            turn for part in parts for turn in read(part.read()) if turn.dialogue_id in ids
+        )
+
+    unlinked = earlier(LINKS, links.from_table, sample.dialogues)
+    linked = [
+        links.link_after(turns, unlinked.get(key, ()))[0] for key, turns in sample.dialogues.items()
+    ]
+    rows = earlier(REWRITES, table_to_rewrites, {t.dialogue_id for turns in linked for t in turns})
+    return [dialogue for turns in linked for dialogue in go_on(turns, rows)]
 
 
 def _shown(turn: Rewrite) -> Text:

@@ -26,6 +26,15 @@ def print_outcome(folder: RunFolder) -> None:
         _warn(f"turns that repeat an index of their dialogue: {duplicates:,}; all were kept")
     if failed := manifest.get("statuses", {}).get("failed"):
         _warn(f"turns that broke the model: {failed:,}; each keeps its text, and `reason` says why")
+    if late := manifest.get("late_dialogues"):
+        _warn(f"dialogues whose new turns belong before an earlier run's: {late:,}; they follow it")
+    if (run := folder.read_run())["after"]:
+        print(
+            f"Went on from {many(len(run['after']), 'run')}, "
+            f"in {many(manifest['continued_dialogues'], 'dialogue')}. Passed over "
+            f"{many(len(run['passed_over']), 'file')} and "
+            f"{many(manifest['repeated_turns'], 'repeated turn')}."
+        )
     print(printable(f"Output: {folder.root}"))
 
 

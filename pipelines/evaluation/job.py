@@ -82,7 +82,7 @@ def _check(
 ) -> None:
     runner.check_paths([*(system.path for system in systems), *outputs])
     for folder, owner in outputs.items():
-        if isinstance(owner, Run) and owner.path == folder:
+        if isinstance(owner, Run) and owner.is_in(folder):
             continue
         if RunFolder(folder).has(RUN):
             raise InputError(
@@ -96,7 +96,8 @@ def _check(
 
 def _as_private_as(systems: Sequence[System], summarising: SummarySettings) -> SummarySettings:
     """A run whose report left out the users' text keeps it out, unless told otherwise."""
-    earlier = (system.description.get("settings", {}).get("report_samples") for system in systems)
+    runs = (run for system in systems if isinstance(system, Run) for run in system.series.runs)
+    earlier = (run["settings"].get("report_samples") for run in runs)
     if "report_samples" not in summarising.model_fields_set and 0 in earlier:
         return summarising.model_copy(update={"report_samples": 0})
     return summarising

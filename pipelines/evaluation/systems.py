@@ -5,6 +5,7 @@ import uuid
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
+from operator import itemgetter
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -12,7 +13,8 @@ from cgm_core.rewriting.history import History
 from cgm_core.text.edits import find_edits, utterance_type
 from pipelines import files, summary
 from pipelines.readers import ReadSettings, read_dialogues
-from pipelines.run.folder import REWRITES, RUN, STATISTICS, RunFolder
+from pipelines.run.folder import RUN, STATISTICS, RunFolder
+from pipelines.run.series import Series, as_series, open_runs
 from pipelines.runners import Runner
 from pipelines.stages.summarising import summarise_stage
 from pipelines.summary import SummarySettings
@@ -27,20 +29,31 @@ _HISTORY_SHOWN = 2
 
 @dataclass(frozen=True)
 class Run:
+    """One run, or several days' as one. The last gives the name and the path."""
+
     name: str
-    path: str
-    description: dict[str, Any]
+    series: Series
+
+    @property
+    def path(self) -> str:
+        return self.series.folders[-1].root
+
+    @property
+    def description(self) -> dict[str, Any]:
+        return self.series.description
+
+    def is_in(self, folder: str) -> bool:
+        return self.series.folders == (RunFolder(folder),)
 
     def parts(self) -> Iterator[list[Rewrite]]:
-        folder = RunFolder(self.path)
-        return map(folder.read_rewrites, folder.parts(REWRITES))
+        return self.series.rewrites()
 
     def summarise(self, output: str, settings: SummarySettings, runner: Runner) -> Statistics:
-        is_in_place = output == self.path
+        is_in_place = self.is_in(output)
         # Elsewhere the statistics only pass through, under a name that no other file has.
         name = STATISTICS if is_in_place else f"_{STATISTICS}.{uuid.uuid4().hex}"
         with runner.connected():
-            runner.run([summarise_stage(RunFolder(self.path), settings, output, name)])
+            runner.run([summarise_stage(self.series.folders, settings, output, name)])
         path = files.join(output, name)
         statistics: Statistics = files.read_json(path)
         if not is_in_place:
@@ -80,14 +93,18 @@ System = Run | Predictions
 
 
 def open_systems(paths: Sequence[str], reading: ReadSettings, column: str) -> list[System]:
-    systems: list[System] = []
-    for name, path in zip(_names(paths), paths, strict=True):
-        folder = RunFolder(files.absolute(path))
-        if folder.has(RUN):
-            systems.append(_open_run(name, folder))
-        else:
-            systems.append(_read_predictions(name, path, reading, column))
-    return systems
+    """Runs that go on from one another are one system, which stands where its first input does."""
+    folders = [RunFolder(files.absolute(path)) for path in paths]
+    runs = [at for at, folder in enumerate(folders) if folder.has(RUN)]
+    systems: list[tuple[int, System]] = []
+    names = _names(paths)
+    for series in as_series([folders[at].read_run() for at in runs]):
+        places = [runs[number] for number in series]
+        run = Run(names[places[-1]], open_runs([paths[at] for at in places]))
+        systems.append((min(places), run))
+    for at in sorted(set(range(len(paths))).difference(runs)):
+        systems.append((at, _read_predictions(names[at], paths[at], reading, column)))
+    return [system for _, system in sorted(systems, key=itemgetter(0))]
 
 
 def _names(paths: Sequence[str]) -> list[str]:
@@ -98,14 +115,6 @@ def _names(paths: Sequence[str]) -> list[str]:
     if len(uses) == len(stems):
         return stems
     return [f"{number}-{stem}" for number, stem in enumerate(stems, 1)]
-
-
-def _open_run(name: str, folder: RunFolder) -> Run:
-    run = folder.read_run()
-    if run["command"] != "rewrite":
-        raise InputError(f"{folder.root} has no rewrites: it is the output of {run['command']}")
-    folder.read_manifest()  # raises if the run is unfinished
-    return Run(name, folder.root, run)
 
 
 def _read_predictions(name: str, path: str, reading: ReadSettings, column: str) -> Predictions:

@@ -63,6 +63,11 @@ def _look_at(path: str, size: int, by_content: bool) -> InputFile:
     return InputFile(path, size, stamp, _hash(path) if is_hashed else stamp)
 
 
+def fingerprint_like(kind: str, path: str) -> str:
+    """To compare with a recorded one, whose kind depended on the size of that run's input."""
+    return _hash(path) if kind == "sha256" and not files.is_remote(path) else _stamp(path)
+
+
 def _stamp(path: str) -> str:
     if files.is_remote(path):
         return "checksum:" + files.checksum(path)

@@ -16,12 +16,13 @@ RUN = "run.json"
 INGEST = "ingest.json"
 STATISTICS = "statistics.json"
 MANIFEST = "manifest.json"
-TURNS, REWRITES, REJECTED, EARLIER = "turns", "rewrites", "rejected", "earlier"
+TURNS, REWRITES, REJECTED = "turns", "rewrites", "rejected"
+EARLIER, LINKS = "earlier", "links"  # for dialogues that go on from one run to the next
 LLM = "llm"
 RESULTS = ("metrics.parquet", "metrics.json", "report.html")
 SUMMARY = (STATISTICS, *RESULTS)
 OWN_FILES = (RUN, INGEST, MANIFEST, *SUMMARY)
-TABLES = (TURNS, REWRITES, REJECTED, EARLIER)
+TABLES = (TURNS, REWRITES, REJECTED, EARLIER, LINKS)
 
 _RUN_KEYS = {"format_version", "command", "settings", "inputs"}
 
@@ -58,7 +59,10 @@ class RunFolder:
         run, counts = self.read_run(), files.read_json(self.path(source))
         entries = {f"{TURNS}/{name}": {"rows": rows} for name, rows in counts["parts"].items()}
         entries |= counts.get("files", {})
-        parts = [PartFile(self.root, *key.split("/"), **entry) for key, entry in entries.items()]
+        parts = []
+        for key, entry in entries.items():
+            table, name = key.split("/")
+            parts.append(PartFile(self.root, table, name, **entry))
         if run["command"] == "rewrite":
             sealed_by = run["id"] if run["format_version"] > 1 else None
             parts += [

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from schemas import Rewrite, Turn
@@ -20,6 +20,7 @@ class Part(NamedTuple):
 
     label: Any  # comes out again, beside the rewrites
     dialogues: list[list[Turn]]
+    earlier: Mapping[str, Sequence[Rewrite]] | None = None  # by id, the rows that they go on from
     ledger: Any = None  # makes the `PartLedger`, where a run has an LLM
 
 

@@ -73,6 +73,17 @@ def open_runs(paths: Sequence[str]) -> Series:
     return series
 
 
+def as_series(runs: Sequence[dict[str, Any]]) -> list[list[int]]:
+    """Positions in `runs`: each that no other goes on from, behind those that it goes on from."""
+    before = [{each["id"] for each in run["after"]} for run in runs]
+    followed = set[str]().union(*before)
+    return [
+        [*(at for at, run in enumerate(runs) if run["id"] in before[last]), last]
+        for last in range(len(runs))
+        if runs[last]["id"] not in followed
+    ]
+
+
 def _check_apart(series: Series) -> None:
     readers: dict[tuple[str, str], RunFolder] = {}
     for folder, run in zip(series.folders, series.runs, strict=True):

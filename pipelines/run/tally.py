@@ -9,6 +9,7 @@ from pipelines.run.folder import INGEST, REJECTED, RunFolder
 from schemas.errors import AccountingError, InputError
 
 _COUNTS = ("read", "accepted", "rejected", "turns", "dialogues", "duplicates")
+_COUNTS_AFTER = ("continued", "late", "repeated")
 _MOST_WARNINGS = 10
 
 
@@ -25,6 +26,9 @@ class Tally:
     turns: int = 0
     dialogues: int = 0
     duplicates: int = 0
+    continued: int = 0  # dialogues that go on from earlier runs
+    late: int = 0  # those of them whose new turns belong before an earlier one
+    repeated: int = 0  # turns left out, since earlier runs have them
     parts: dict[str, int] = field(default_factory=dict)
     warnings: dict[str, str] = field(default_factory=dict)  # each with a place that caused it
     files: dict[str, dict[str, Any]] = field(default_factory=dict)  # rows and sha256, by path
@@ -33,7 +37,7 @@ class Tally:
     def merge(cls, tallies: Iterable["Tally"]) -> "Tally":
         total = cls()
         for tally in tallies:
-            for name in _COUNTS:
+            for name in (*_COUNTS, *_COUNTS_AFTER):
                 setattr(total, name, getattr(total, name) + getattr(tally, name))
             total.parts |= tally.parts
             both = sorted([*total.warnings.items(), *tally.warnings.items()])
@@ -65,7 +69,9 @@ class Tally:
             raise AccountingError(f"{self.turns} turns were accepted, but {table} has {rows} rows")
 
     def check_usable(self, folder: RunFolder, max_rejected: float) -> None:
-        if self.rejected and (not self.turns or self.rejected / self.read > max_rejected):
+        if self.rejected and (
+            not (self.turns or self.repeated) or self.rejected / self.read > max_rejected
+        ):
             first = folder.read_rejected(folder.parts(REJECTED)[0])[0]
             limit = f", more than --max-rejected {max_rejected:g} allows" if self.turns else ""
             raise InputError(
@@ -74,7 +80,7 @@ class Tally:
                 f"(all are in {folder.path(REJECTED)})"
             )
         if not self.turns:
-            raise InputError("the input holds no turns")
+            raise InputError(f"the input holds no {'new ' if self.repeated else ''}turns")
 
     def manifest(self) -> dict[str, object]:
         return {
@@ -82,6 +88,9 @@ class Tally:
             "dialogues": self.dialogues,
             "turns": self.turns,
             "duplicate_turns": self.duplicates,
+            "continued_dialogues": self.continued,
+            "late_dialogues": self.late,
+            "repeated_turns": self.repeated,
             "parts": self.parts,
             "warnings": self.warnings,
         }

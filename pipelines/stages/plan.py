@@ -10,10 +10,8 @@ import apache_beam as beam
 from cgm_core.generators.llm.server import check_server
 from pipelines import files
 from pipelines.readers import ReadSettings
-from pipelines.readers.discovery.planning import plan_reading
 from pipelines.run import lifecycle
 from pipelines.run.code import code_version
-from pipelines.run.fingerprints import InputFile, look_at
 from pipelines.run.folder import MANIFEST, RunFolder, run_id
 from pipelines.run.parts import CPU_PART_TURNS, GPU_PART_TURNS
 from pipelines.run.tally import Tally
@@ -21,6 +19,7 @@ from pipelines.runners import Runner
 from pipelines.runners.base import Stage
 from pipelines.stages.checking import check_stage
 from pipelines.stages.ingesting import ingest_stage
+from pipelines.stages.logs import Logs
 from pipelines.stages.rewriting import rewrite_stage
 from pipelines.stages.settings import JobSettings
 from pipelines.stages.summarising import summarise_stage
@@ -36,13 +35,12 @@ def ingest_logs(
     inputs: Sequence[str], output: str, runner: Runner, *, job: JobSettings, reading: ReadSettings
 ) -> RunFolder:
     runner.check_paths([*inputs, output])
-    folder, splits = RunFolder(files.absolute(output)), plan_reading(inputs, reading)
-    logs = look_at({split.path: split.file_size for split in splits})
+    folder, logs = RunFolder(files.absolute(output)), Logs.find(inputs, reading)
     part_size = job.part_size or GPU_PART_TURNS
     finish = beam.Map(lifecycle.finish, folder)
     stages = [
         check_stage(folder),
-        ingest_stage(folder, splits, logs, part_size),
+        ingest_stage(folder, logs, part_size),
         Stage("finish", partial(_pending_manifest, folder, job.max_rejected), finish),
     ]
     _run(stages, _describe("ingest", logs, part_size, [reading]), folder, runner, job)
@@ -55,17 +53,19 @@ def rewrite_logs(
     runner: Runner,
     *,
     model_name: str | None,
+    after: Sequence[str] = (),
     job: JobSettings,
     reading: ReadSettings,
     rewriting: RewriteSettings,
     summarising: SummarySettings,
 ) -> RunFolder:
     """Everything that can be checked is checked before the output is touched."""
-    runner.check_paths([*inputs, output])
-    folder, splits = RunFolder(files.absolute(output)), plan_reading(inputs, reading)
-    logs = look_at({split.path: split.file_size for split in splits})
+    runner.check_paths([*inputs, output, *after])
+    folder, logs = RunFolder(files.absolute(output)), Logs.find(inputs, reading, after)
+    if folder.root in logs.earlier_paths:
+        raise InputError(f"{folder.root} is one of the earlier runs: give another --output")
     model = PinnedCheckpoint.check(model_name)
-    runner.check_paths(model.local_paths)
+    runner.check_paths([*model.local_paths, *logs.earlier_paths])
     check_encoders(summarising)
     if not runner.is_dry_run and (job.overwrite or not folder.has(MANIFEST)):
         check_server(rewriting)
@@ -74,9 +74,9 @@ def rewrite_logs(
     rewriter = RunRewriter(model, rewriting.model_copy(update={"device": device}))
     stages = [
         check_stage(folder),
-        ingest_stage(folder, splits, logs, part_size),
+        ingest_stage(folder, logs, part_size),
         rewrite_stage(folder, rewriter, job, runner.inference_hints()),
-        summarise_stage(folder, summarising),
+        summarise_stage([folder], summarising),
     ]
     run = _describe("rewrite", logs, part_size, [reading, rewriting, summarising], model)
     _run(stages, run, folder, runner, job)
@@ -85,7 +85,7 @@ def rewrite_logs(
 
 def _describe(
     command: str,
-    logs: Sequence[InputFile],
+    logs: Logs,
     part_size: int,
     settings: Sequence[Settings],
     model: PinnedCheckpoint | None = None,
@@ -98,8 +98,7 @@ def _describe(
         "command": command,
         "settings": fields | {"part_size": part_size},
         "model": model and model.described(fields["policy"]),
-        "inputs": [log.described() for log in logs],
-        "after": [],
+        **logs.described(),
     }
     return {"id": run_id(run)} | run
 

@@ -12,12 +12,13 @@ import apache_beam as beam
 from cgm_core.rewriting.doubt import is_the_llms
 from pipelines import files
 from pipelines.run.code import code_version
-from pipelines.run.folder import REWRITES, TURNS, RunFolder
+from pipelines.run.folder import EARLIER, REWRITES, TURNS, RunFolder
 from pipelines.run.parts import Part
 from pipelines.run.replies import PartLedger, shares_of
 from pipelines.run.stored import PartFile
 from pipelines.run.tally import Tally
 from pipelines.runners.base import Stage
+from pipelines.stages.continuing import by_id
 from pipelines.stages.settings import JobSettings
 from pipelines.transforms.inference import RunRewriter
 from schemas import Rewrite, arrow
@@ -28,7 +29,8 @@ from schemas.settings import RewriteSettings
 class Task(NamedTuple):
     turns: PartFile
     rewrites: PartFile
-    ledger: Callable[[], PartLedger] | None = None
+    earlier: PartFile | None
+    ledger: Callable[[], PartLedger] | None
 
 
 def rewrite_stage(
@@ -62,7 +64,8 @@ def _read_part(task: Task, code: str) -> Iterator[list[Part]]:
     # A retried bundle may have written some of its parts already.
     if not files.exists(task.rewrites.path):
         by_dialogue = groupby(arrow.table_to_turns(task.turns.read()), attrgetter("dialogue_id"))
-        yield [Part(task.rewrites, [list(turns) for _, turns in by_dialogue], task.ledger)]
+        earlier = by_id(arrow.table_to_rewrites(task.earlier.read())) if task.earlier else None
+        yield [Part(task.rewrites, [list(turns) for _, turns in by_dialogue], earlier, task.ledger)]
 
 
 def _write_part(done: tuple[PartFile, list[Rewrite]], max_failed: float) -> str:
@@ -92,7 +95,12 @@ def _pending_parts(folder: RunFolder, max_rejected: float, settings: RewriteSett
     names = sorted(tally.parts.keys() - folder.names(REWRITES))
     caps = shares_of(settings.llm_max_turns, tally.parts) if settings.llm else {}
     ledgers = {name: partial(PartLedger, parts[REWRITES, name], caps[name]) for name in caps}
-    return [Task(parts[TURNS, name], parts[REWRITES, name], ledgers.get(name)) for name in names]
+    return [
+        Task(
+            parts[TURNS, name], parts[REWRITES, name], parts.get((EARLIER, name)), ledgers.get(name)
+        )
+        for name in names
+    ]
 
 
 def _turns_done(folder: RunFolder) -> tuple[int, int]:

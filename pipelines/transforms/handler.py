@@ -30,7 +30,9 @@ class RewriterHandler(ModelHandler):
         for part in batch:
             ledger = part.ledger and part.ledger()
             rewriter = model.with_ledger(ledger) if ledger else model
-            rewritten = rewriter.rewrite_dialogues(part.dialogues, on_progress=progress.advance)
+            rewritten = rewriter.rewrite_dialogues(
+                part.dialogues, on_progress=progress.advance, earlier=part.earlier
+            )
             if ledger:
                 ledger.close()
             rewrites = list(chain.from_iterable(rewritten))

@@ -115,3 +115,18 @@ def stay_on_loopback(monkeypatch):
     for variable in [name for name in os.environ if name.lower().endswith("_proxy")]:
         monkeypatch.delenv(variable)
     return attempts
+
+
+def split_in_two_days(log, folder):
+    """Every chat of the copy task crosses midnight, just before it needs its history."""
+    rows = list(map(json.loads, log.read_text().splitlines()))
+    folder.mkdir()
+    for day in 0, 1:
+        write_log(folder / f"{day}.jsonl", [row for row in rows if (row["turn_index"] > 1) == day])
+    return folder
+
+
+def unplaced(rewrites):
+    """But for where they were read."""
+    rows = (replace(row, source_file=None, source_line=None) for row in rewrites)
+    return sorted(rows, key=lambda row: (row.dialogue_id, row.turn_index))

@@ -23,6 +23,7 @@ GIVEN = {
     "output": "gs://bucket/out",
     "sdk_container_image": "example.invalid/cgm:1",
     "model": "gs://bucket/model",
+    "after": "gs://bucket/yesterday",
     "format": "csv",
     "encoding": "cp1252",
     "column": "text=Body",
@@ -57,9 +58,9 @@ def test_the_templates_parameters_reach_the_job(monkeypatch):
         assert all(re.match(pattern, value) for pattern in PATTERNS[name])
     reached = {}
 
-    def rewrite_logs(inputs, output, runner, model_name, **settings):
+    def rewrite_logs(inputs, output, runner, model_name, after, **settings):
         reached.update(runner.options.get_all_options(drop_default=True), **runner.hints)
-        reached.update(input=inputs, output=output, model=model_name)
+        reached.update(input=inputs, output=output, model=model_name, after=after)
         for group in settings.values():
             reached.update(group.model_dump(exclude_defaults=True))
         return RunFolder(output)

@@ -1,13 +1,13 @@
 """From `--input` to splits that workers can read apart."""
 
 import codecs
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
 
 from pipelines.files import is_compressed
-from pipelines.readers.discovery.finding import find_files
+from pipelines.readers.discovery.finding import Sizes, find_files
 from pipelines.readers.discovery.recognition import OnlyBadRecords, recognise, type_by_extension
 from pipelines.readers.filetypes import FILE_TYPES
 from pipelines.readers.settings import ReadSettings
@@ -22,13 +22,17 @@ _THREADS = 16
 
 
 def plan_reading(
-    patterns: Iterable[str], settings: ReadSettings, split_bytes: int = SPLIT_BYTES
+    patterns: Iterable[str],
+    settings: ReadSettings,
+    split_bytes: int = SPLIT_BYTES,
+    choose: Callable[[Sizes], Sizes] = dict,
 ) -> list[Split]:
     """The splits of every file, in order of path. Only the start of each file is read."""
     if settings.format not in (None, *FILE_TYPES, *SHAPES):
         known = ", ".join([*FILE_TYPES, *SHAPES])
         raise InputError(f"unknown --format {settings.format}; choose from {known}")
     files = find_files(patterns, lambda name: bool(settings.format or type_by_extension(name)))
+    files = choose(files)
     # A remote file's start takes longer to arrive than to read.
     with ThreadPoolExecutor(_THREADS) as threads:
         found = list(threads.map(partial(_recognised, settings), files, files.values()))

@@ -4,6 +4,7 @@ import pytest
 
 from pipelines import rewrite
 from pipelines.cli import preview
+from pipelines.stages import logs
 from tests.pipelines.support import copy_task, write_log
 
 
@@ -39,6 +40,6 @@ def test_a_users_text_stays_text(shown):
 
 def test_the_size_of_a_long_input_is_estimated_from_its_start(shown, monkeypatch):
     monkeypatch.setattr(preview, "_ENOUGH_ROWS", 100)
-    monkeypatch.setattr(preview, "plan_reading", partial(preview.plan_reading, split_bytes=9_000))
+    monkeypatch.setattr(logs, "plan_reading", partial(logs.plan_reading, split_bytes=9_000))
     estimate = shown(copy_task(120)).partition("The input has about ")[2].split()[0]
     assert int(estimate) == pytest.approx(600, rel=0.05)

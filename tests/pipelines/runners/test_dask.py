@@ -9,9 +9,18 @@ from types import SimpleNamespace
 import pytest
 from distributed import Client
 
+from pipelines import evaluate
 from pipelines.stages import chunks
 from tests.pipelines.runners.dask_node import recorded
-from tests.pipelines.support import child_environment, error_line, read_json, rewrites_in, run
+from tests.pipelines.support import (
+    child_environment,
+    error_line,
+    read_json,
+    rewrites_in,
+    run,
+    split_in_two_days,
+    unplaced,
+)
 
 
 @pytest.fixture(scope="module")
@@ -59,6 +68,17 @@ def test_two_workers_on_s3_give_the_local_runners_rows(
     assert len(writes) == 6
     assert len(set(writes)) == 2
     assert sorted(loads) == sorted(set(writes))
+
+
+def test_a_second_day_goes_on_and_is_scored(nodes, unbroken, log, tiny_checkpoint, tmp_path):
+    logs, first, second = split_in_two_days(log, tmp_path / "logs"), tmp_path / "0", tmp_path / "1"
+    assert run(logs / "0.jsonl", first, tiny_checkpoint) == 0
+    for _ in "run", "checked":
+        assert run(logs, second, tiny_checkpoint, "--after", first, *nodes.flags) == 0
+    assert unplaced(rewrites_in(first) + rewrites_in(second)) == unplaced(rewrites_in(unbroken))
+    both = [f"--input={first}", f"--input={second}", f"--output={tmp_path}"]
+    assert evaluate.main([*both, *nodes.flags]) == 0
+    assert read_json(tmp_path / "metrics.json") == read_json(unbroken / "metrics.json")
 
 
 def test_a_workers_fault_is_one_line(nodes, log, tiny_checkpoint, tmp_path, capsys):

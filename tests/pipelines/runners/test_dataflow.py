@@ -23,10 +23,19 @@ from apache_beam.runners.dataflow.dataflow_runner import DataflowPipelineResult
 from apache_beam.runners.portability.fn_api_runner import FnApiRunner
 
 from pipelines import ingest, rewrite
+from pipelines.run.stored import PartFile
 from pipelines.runners import choose_runner
 from pipelines.runners.dataflow import DataflowRunner
 from schemas.errors import InputError
-from tests.pipelines.support import REPOSITORY, error_line, read_json, rewrites_in, run
+from tests.pipelines.support import (
+    REPOSITORY,
+    error_line,
+    read_json,
+    rewrites_in,
+    run,
+    split_in_two_days,
+    unplaced,
+)
 
 # Without --no_auth, Google's client would ask the metadata address for credentials.
 DATAFLOW = ["--runner=DataflowRunner", "--no_auth", "--project=a-project", "--region=europe-west4"]
@@ -165,6 +174,18 @@ def test_the_submitted_graph_needs_nothing_from_the_launcher(service, gcs, unbro
     assert run(*PATHS, *service.flags, IMAGE) == 0
     work_on(staged_graph(service))
     assert read_json(gcs / "out/manifest.json") == read_json(unbroken / "manifest.json")
+
+
+def test_only_the_workers_read_an_earlier_runs_rows(service, gcs, unbroken, log, monkeypatch):
+    split_in_two_days(log, gcs / "logs")
+    assert run("gs://bucket/logs/0.jsonl", "gs://bucket/first", PATHS[2]) == 0
+    with monkeypatch.context() as patch:
+        patch.setattr(PartFile, "read", lambda part: pytest.fail(f"the launcher read {part.path}"))
+        after = ["--after", "gs://bucket/first"]
+        assert run("gs://bucket/logs", *PATHS[1:], *after, *service.flags, IMAGE) == 0
+    work_on(staged_graph(service))
+    both = rewrites_in(gcs / "first") + rewrites_in(gcs / "out")
+    assert unplaced(both) == unplaced(rewrites_in(unbroken))
 
 
 def test_the_one_graph_stops_at_too_many_rejections(service, gcs):

@@ -13,7 +13,7 @@ from cgm_core.generators.cgm.prompter import Prompter
 from pipelines import ingest
 from pipelines.readers import limits
 from pipelines.readers.reading import read_split
-from pipelines.stages import chunks, ingesting, plan
+from pipelines.stages import chunks, ingesting, logs
 from pipelines.transforms import pinned_checkpoint
 from tests.pipelines.support import (
     copy_task,
@@ -56,7 +56,7 @@ good_rows = st.fixed_dictionaries({"dialogue_id": st.sampled_from("abcdef"), "te
 @example(BAD_LINES[:3] * 4, 1)
 def test_every_record_ends_as_a_turn_or_a_rejection(monkeypatch, rows, part_size):
     # Small enough that there are several splits, chunks, groups and parts.
-    monkeypatch.setattr(plan, "plan_reading", partial(plan.plan_reading, split_bytes=300))
+    monkeypatch.setattr(logs, "plan_reading", partial(logs.plan_reading, split_bytes=300))
     monkeypatch.setattr(ingesting, "_HELD_CHARACTERS", 1_000)
     monkeypatch.setattr(chunks, "GROUP_BYTES", 400)
     rows = [{"dialogue_id": "a", "text": "Hello"}, *rows]
@@ -127,10 +127,10 @@ def test_a_dialogue_over_the_limit_is_rejected_whole(tmp_path, monkeypatch):
 def test_a_turn_that_breaks_the_model_fails_alone(tiny_checkpoint, tmp_path, monkeypatch, capsys):
     build = Prompter.build
 
-    def fragile(self, example):
+    def fragile(self, example, *more):
         if example.text == "Boom":
             raise ValueError("broken")
-        return build(self, example)
+        return build(self, example, *more)
 
     monkeypatch.setattr(Prompter, "build", fragile)
     rows = copy_task(2)

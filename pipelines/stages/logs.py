@@ -1,0 +1,48 @@
+"""What a job is to read: the logs that are new, and the runs that they go on from."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from pipelines.readers import ReadSettings
+from pipelines.readers.discovery.planning import plan_reading
+from pipelines.readers.split import Split
+from pipelines.run.earlier import UnreadFiles, open_earlier
+from pipelines.run.fingerprints import InputFile, look_at
+from pipelines.run.series import Series
+
+
+@dataclass(frozen=True)
+class Logs:
+    splits: list[Split]
+    earlier: Series | None = None
+    passed_over: Sequence[dict[str, Any]] = ()
+
+    @classmethod
+    def find(
+        cls, inputs: Sequence[str], reading: ReadSettings, after: Sequence[str] = ()
+    ) -> "Logs":
+        if not after:
+            return cls(plan_reading(inputs, reading))
+        earlier = open_earlier(after)
+        # Where a file is a dialogue, two that are alike are two dialogues.
+        unread = UnreadFiles(earlier, by_name_only=reading.dialogue_per_file)
+        return cls(plan_reading(inputs, reading, choose=unread), earlier, unread.passed_over)
+
+    @cached_property
+    def files(self) -> list[InputFile]:
+        return look_at({split.path: split.file_size for split in self.splits})
+
+    @property
+    def earlier_paths(self) -> list[str]:
+        return [folder.root for folder in self.earlier.folders] if self.earlier else []
+
+    def described(self) -> dict[str, Any]:
+        """For `run.json`."""
+        runs = zip(self.earlier_paths, self.earlier.runs if self.earlier else (), strict=True)
+        return {
+            "inputs": [file.described() for file in self.files],
+            "after": [{"path": path, "id": run["id"]} for path, run in runs],
+            "passed_over": list(self.passed_over),
+        }
