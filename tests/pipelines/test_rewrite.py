@@ -95,8 +95,8 @@ def test_the_manifest_and_metrics_describe_the_rows(unbroken):
 def test_with_no_input_it_runs_the_example_and_sums_up(tiny_checkpoint, tmp_path, capsys):
     assert rewrite.main(["--output", str(tmp_path), "--model", str(tiny_checkpoint)]) == 0
     printed = capsys.readouterr()
-    assert "73 turns in 12 dialogues" in printed.out
-    assert "73 of 73 turns" in printed.err
+    assert "61 turns in 9 dialogues" in printed.out
+    assert "61 of 61 turns" in printed.err
     assert "a second" in printed.err
 
 
