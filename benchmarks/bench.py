@@ -1,6 +1,7 @@
 """What the quality benchmarks share. References are taken out of what a model is given."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -67,12 +68,12 @@ class Bench:
         ]
 
 
-def figures(predictions: list[metrics.Prediction]) -> list[str]:
+def figures(predictions: list[metrics.Prediction], names: Iterable[str] = FIGURES) -> list[str]:
     counts: Counter[str] = Counter()
     for prediction in predictions:
         counts.update(metrics.count(prediction))
     values = {figure.metric: figure.value for figure in metrics.figures(counts)}
-    return ["-" if values[name] is None else f"{values[name]:.1f}" for name in FIGURES]
+    return ["-" if values[name] is None else f"{values[name]:.1f}" for name in names]
 
 
 def row(*cells: object) -> None:
