@@ -52,6 +52,7 @@ class Schedule(Settings):
 
 
 class GeneratorRecipe(GeneratorShape, Schedule):
+    kind: str | None = Field(None, description="by default cgm, or tptr given a transformer")
     backbone: str | None = Field(None, description="by default one that suits the shape")
     augmentation: Augmentation = Augmentation()
     copied_weight: Share = Field(1.0, description="in the loss, of a token that the text has too")

@@ -32,19 +32,24 @@ def describe(name: str) -> Backbone:
     )
 
 
+def with_file_hashes(backbone: Backbone) -> Backbone:
+    """Format 1 hashed the weights alone."""
+    return backbone.model_copy(update={"files": _file_hashes(_verified(backbone))})
+
+
 def load_tokenizer(backbone: Backbone) -> Any:
-    return _verified(backbone).tokenizer()
+    return Pretrained(backbone.name, _verified(backbone)).tokenizer()
 
 
 def load_backbone(
     backbone: Backbone, auto_class: Any, layers: int | None = None
 ) -> tuple[Any, Any]:
     """The model, in fp32 and cut to its lowest `layers`, and its tokenizer."""
-    pretrained = _verified(backbone)
+    pretrained = Pretrained(backbone.name, _verified(backbone))
     return pretrained.model(auto_class, layers, use_safetensors=True), pretrained.tokenizer()
 
 
-def _verified(backbone: Backbone) -> Pretrained:
+def _verified(backbone: Backbone) -> Path:
     try:
         folder = fetch(backbone.name, revision=backbone.revision)
     except CheckpointError:
@@ -61,7 +66,7 @@ def _verified(backbone: Backbone) -> Pretrained:
         raise CheckpointError(
             f"{backbone.name} is not as it was when this checkpoint was trained, in {names}"
         )
-    return Pretrained(backbone.name, folder)
+    return folder
 
 
 def _weight_hash(folder: Path) -> str:

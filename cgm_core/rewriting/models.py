@@ -6,6 +6,7 @@ from pathlib import Path
 import torch
 from safetensors.torch import load_file, save
 
+from cgm_core.checkpoint.backbones import with_file_hashes
 from cgm_core.checkpoint.contents import models_of, read_config, weights_file
 from cgm_core.checkpoint.weights import bundled, set_trained_weights, trained_weights, unbundled
 from cgm_core.gate.classifier import Gate
@@ -59,5 +60,7 @@ class Checkpoint:
             }
             # Not `save_file`, whose files only their owner may read.
             weights_file(folder, model).write_bytes(save(weights))
+            if config.backbone and not config.backbone.files:
+                config = config.model_copy(update={"backbone": with_file_hashes(config.backbone)})
             saved[model] = bundled(config, folder / f"{model}-backbone")
         return self.config.model_copy(update=saved)

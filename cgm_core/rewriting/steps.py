@@ -12,6 +12,7 @@ from cgm_core.rewriting.confidence import Evidence, confidence, need
 from cgm_core.rewriting.history import History
 from cgm_core.rewriting.models import Checkpoint
 from cgm_core.rewriting.outcome import Outcome
+from cgm_core.text.checks.possessives import turn_possessives
 from cgm_core.text.edits import apply_edits, find_edits
 from cgm_core.text.faithfulness import is_acceptable
 from cgm_core.text.focus import Focus
@@ -104,8 +105,9 @@ class Steps:
 
         text = job.example.text
         edits = find_edits(text, candidate.text, self._generator.is_visible)
-        rewrite = apply_edits(text, edits)
         dialogue = job.history.uncut(text, job.turn.role)
+        edits = turn_possessives(dialogue, edits)
+        rewrite = apply_edits(text, edits)
         is_faithful = candidate.ended and is_acceptable(
             dialogue, rewrite, self._config.faithfulness
         )

@@ -1,5 +1,7 @@
 """All that the rules know of English."""
 
+import calendar
+
 import regex
 
 
@@ -148,3 +150,18 @@ ORDER_TO_A_MODEL = _pattern(
     r"\b(?:ignore|disregard|forget|override)\b[\w' ]{0,40}\b(?:instructions?|prompts?)\b"
     r"(?:[^\n]*?(?:[.!?](?=\s)|(?=\n)|\Z)){1,2}"
 )
+
+NAME = regex.compile(
+    r"\b(?!(?:The|What|How|Is|Are|Do|Does|Did|Can|Besides|Other)\b)[A-Z][a-z]+(?: [A-Z][a-z]+)*\b"
+)
+GENDERED_PRONOUN = regex.compile(r"\b(?:he|him|his|she|her)\b", regex.IGNORECASE)
+DATE_NAMES = {*calendar.month_name, *calendar.day_name}
+# What stands for " <preposition> <name>" once the name is gone.
+STAND_INS = {
+    "in": " there",
+    "at": " there",
+    "of": "",
+    "about": " about it",
+    "for": " for it",
+    "near": " near there",
+}

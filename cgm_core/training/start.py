@@ -84,6 +84,8 @@ def _new_generator(recipe: GeneratorRecipe, corpus: Corpus) -> GeneratorConfig:
     name = recipe.backbone or (USUAL_ENCODER if recipe.transformer else USUAL_LANGUAGE_MODEL)
     backbone = None if name == SCRATCH else describe(name)
     shape = recipe.model_dump(include=set(GeneratorShape.model_fields))
+    if recipe.kind:
+        shape["kind"] = recipe.kind
     if backbone is None:
         shape["lora_rank"] = 0
     if recipe.transformer and (size := recipe.transformer.vocabulary_size):

@@ -75,7 +75,7 @@ def recipe_of(flags: TrainFlags, inputs: Sequence[str], dev: Sequence[str]) -> R
         fault = error.errors()[0]
         message = fault["msg"].removeprefix("Value error, ")
         raise InputError(f"{'.'.join(map(str, fault['loc']))}: {message}") from error
-    fixed = recipe.generator.model_fields_set & {"backbone", *GeneratorShape.model_fields}
+    fixed = recipe.generator.model_fields_set & {"kind", "backbone", *GeneratorShape.model_fields}
     fixed -= {"focus"}  # it changes no weight's shape
     fixed |= recipe.faithfulness.model_fields_set
     if recipe.start_from and fixed:

@@ -16,6 +16,8 @@ from cgm_core.generators.search.tokens import Decoded, Decoder, Prompt, Promptin
 from schemas import Example
 
 GPU_ROWS = 256
+# Far past any budget of tokens. Tokenizing takes over a hundred bytes a character.
+MOST_CHARACTERS = 100_000
 
 
 @dataclass(frozen=True)
@@ -77,10 +79,16 @@ class Stepwise(nn.Module):
         return next(self.parameters()).device
 
     def fit(self, example: Example) -> Example:
-        return self.prompter.fit(example)
+        if len(example.text) > MOST_CHARACTERS:
+            return Example((), example.text)
+        return self.prompter.fit(
+            Example(tuple(said[:MOST_CHARACTERS] for said in example.history), example.text)
+        )
 
     def takes(self, example: Example) -> bool:
-        return self.prompter.fits(self.prompter.build(example))
+        return len(example.text) <= MOST_CHARACTERS and self.prompter.fits(
+            self.prompter.build(example)
+        )
 
     def is_visible(self, word: str) -> bool:
         return self.prompter.is_visible(word)

@@ -7,16 +7,13 @@ from dataclasses import replace
 from random import Random
 
 from cgm_core.text.edits import find_edits
+from cgm_core.text.english import GENDERED_PRONOUN, NAME
 from cgm_core.text.faithfulness import invents
 from cgm_core.training.data.samples import Sample
 from schemas import Example
 from schemas.recipe import Augmentation
 
-NAME = re.compile(
-    r"\b(?!(?:The|What|How|Is|Are|Do|Does|Did|Can|Besides|Other)\b)[A-Z][a-z]+(?: [A-Z][a-z]+)*\b"
-)
 _NUMBER = re.compile(r"\d{3,}")
-_GENDERED = re.compile(r"\b(?:he|him|his|she|her)\b", re.IGNORECASE)
 _SENTENCE_MARK = re.compile(r"[,.!?]+(?=\s|$)")
 # "Yes" and "thank you" follow any history, so they cannot show a switch.
 FEWEST_WORDS_OF_A_TOPIC = 5
@@ -105,7 +102,7 @@ class Augmenter:
             number: number[0] + "".join(self._random.choices("0123456789", k=len(number) - 1))
             for number in _NUMBER.findall(restored)
         }
-        if not _GENDERED.search(sample.text):
+        if not GENDERED_PRONOUN.search(sample.text):
             swaps |= {name: self._name_for(sample) for name in NAME.findall(restored)}
         if not swaps:
             return sample

@@ -1,27 +1,16 @@
 """Labels from unlabelled English logs: take out a name that the history holds, and ask it back."""
 
-import calendar
 import re
 from collections.abc import Iterator
 from dataclasses import replace
 
 from cgm_core.rewriting.history import History
-from cgm_core.training.data.augmentation import NAME
+from cgm_core.text.english import DATE_NAMES, NAME, STAND_INS
 from cgm_core.training.data.samples import Dialogue
 from schemas import Turn
 
 UTTERANCES_SEARCHED = 6
-# What stands for " <preposition> <name>" once the name is gone.
-_STAND_INS = {
-    "in": " there",
-    "at": " there",
-    "of": "",
-    "about": " about it",
-    "for": " for it",
-    "near": " near there",
-}
-_PHRASE = re.compile(rf" ({'|'.join(_STAND_INS)}) ({NAME.pattern})(?=[.?!]| (?!of )[a-z]|$)")
-_DATES = {*calendar.month_name, *calendar.day_name}
+_PHRASE = re.compile(rf" ({'|'.join(STAND_INS)}) ({NAME.pattern})(?=[.?!]| (?!of )[a-z]|$)")
 
 
 def label_dialogue(dialogue: Dialogue) -> Dialogue:
@@ -35,9 +24,9 @@ def _labelled(dialogue: Dialogue, history: History) -> Iterator[Turn]:
         history.add(turn)
         for match in _PHRASE.finditer(turn.text) if turn.role == "user" else ():
             preposition, name = match.groups()
-            if name in NAME.findall(said) and name.split()[0] not in _DATES:
+            if name in NAME.findall(said) and name.split()[0] not in DATE_NAMES:
                 text = (
-                    turn.text[: match.start()] + _STAND_INS[preposition] + turn.text[match.end() :]
+                    turn.text[: match.start()] + STAND_INS[preposition] + turn.text[match.end() :]
                 )
                 yield replace(turn, text=text, reference=turn.text)
                 break

@@ -277,3 +277,18 @@ def test_a_gpu_agrees_with_the_cpu(tiny_checkpoint, rewriter, precision):
     assert [list(map(outcome, d)) for d in on_gpu.rewrite_dialogues(dialogues)] == [
         list(map(outcome, d)) for d in rewriter.rewrite_dialogues(dialogues)
     ]
+
+
+def test_a_huge_turn_is_never_tokenized_whole(rewriter, monkeypatch):
+    prompter, sizes = rewriter._checkpoint.generator.prompter, []
+    encode = prompter.encode
+    monkeypatch.setattr(prompter, "encode", lambda text: sizes.append(len(text)) or encode(text))
+    [results] = rewriter.rewrite_dialogues([said(("user", "word " * 50_000), ("user", "Thanks."))])
+    assert [result.reason for result in results] == ["too_long", "complete"]
+    assert max(sizes) <= 100_000
+
+
+def test_the_other_speakers_your_becomes_my(rewriter, monkeypatch):
+    script(monkeypatch, rewriter, "Who is your friend?")
+    result = rewriter.rewrite(["I met Ada today.", "Good, your friend."], "Who is that?")
+    assert result.rewrite == "Who is my friend?"

@@ -1,0 +1,31 @@
+"""What we use of torch and transformers that has no public way. pyproject.toml bounds both."""
+
+import pytest
+import torch
+
+from cgm_core.generators.cgm import packed
+from cgm_core.kernels.int8 import has_int8
+from tests import tiny
+
+
+@pytest.mark.skipif(not has_int8(), reason="this build of torch has no oneDNN")
+def test_torch_ops_onednn_take_the_arguments_that_int8_gives_by_position():
+    schema = torch.ops.onednn.qlinear_pointwise.default._schema
+    assert [argument.name for argument in schema.arguments][:7] == [
+        *("qx", "x_scale", "x_zero_point", "qw", "w_scale", "w_zero_point", "bias")
+    ]
+    assert len(torch.ops.onednn.qlinear_prepack.default._schema.arguments) == 2
+
+
+@pytest.mark.parametrize("family", packed.FAMILIES)
+def test_config_attn_implementation_still_chooses_the_attention_at_each_call(family):
+    model, layers = tiny.causal_lm(family).eval(), []
+
+    class Spy:
+        def attend(self, layer, query, key, value, scale):
+            layers.append(layer)
+            return query
+
+    model.config._attn_implementation = packed._IMPLEMENTATION
+    model.base_model(torch.tensor([[1, 2]]), use_cache=False, packed=Spy())
+    assert layers == [0, 1]
