@@ -18,6 +18,7 @@ class Habits:
     marks_bots: bool = False  # only a bot's messages have a `bot_id`
     is_html: bool = False
     role_advice: str = "name the column with --column role=NAME"
+    doubts: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -244,6 +244,13 @@ PRODUCTS = {
             for n, (role, text) in enumerate(CHAT, 2)
         ]
     ),
+    "newest_first.json": json.dumps(
+        {"data": [m | {"thread_id": "c", "created_at": n} for n, m in enumerate(MESSAGES)][::-1]}
+    ),
+    "traces.jsonl": [
+        {"sessionId": "c", "input": MESSAGES[:n], "output": answer}
+        for n, answer in [(1, A1), (3, A2)]
+    ],
     "speaker_pairs.jsonl": [{"dialog": [list(pair) for pair in CHAT]}],
     "gradio.jsonl": [{"history": [[Q1, A1], [Q2, A2]]}],
     "history_and_turn.jsonl": [{"history": MESSAGES[:2], "query": Q2, "response": A2}],

@@ -4,11 +4,13 @@ import json
 import re
 import shlex
 from collections import defaultdict
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 
 from pipelines.readers.fields import markup
-from pipelines.readers.fields.names import COLUMN_NAMES, keys_named, names, plain
+from pipelines.readers.fields.events import is_from_slack
+from pipelines.readers.fields.names import COLUMN_NAMES, keys_named, word
 from pipelines.readers.fields.paths import first_at, leaves
 from pipelines.readers.fields.speakers import role_by_value
 from pipelines.readers.fields.times import evident_date_order, with_its_date
@@ -19,11 +21,13 @@ from pipelines.readers.shapes import SHAPES
 from pipelines.readers.shapes.columns import column_flag, keys_of
 from pipelines.readers.split import Split
 from schemas import Turn
+from schemas.names import names, plain
 
 # For each path, its values in each dialogue.
 Seen = dict[str, dict[str, list[object]]]
 
 _MOST_TURNS = 1000
+_CUSTOMERS = frozenset(names("customer contact client visitor"))
 _ADDRESSEE = re.compile(r"^to(role|type)?$|recipient|receiver|target|assign|next|previous")
 _PERSON = re.compile("author|user|sender|speaker|from|name|agent|who|person|actor|role|by$")
 # These may count seconds into a call, so they are taken only if their values are plainly dates.
@@ -53,10 +57,11 @@ def with_habits(split: Split, records: list[Record]) -> Split:
         split.habits,
         columns=columns,
         role_paths=tuple(path for path in seen if _holds_roles(path, seen[path])),
-        marks_bots=any(e.get("bot_id") and e.get("type") == "message" for e in extras),
+        marks_bots=any(extra.get("bot_id") and is_from_slack(extra) for extra in extras),
         # Of two or three texts, one that someone pasted could be the half.
         is_html=sum(map(markup.has_tags, texts)) > max(len(texts) / 2, 2),
         role_advice=_role_advice(seen) or split.habits.role_advice,
+        doubts=tuple(_doubts(split, turns, seen)),
     )
     order = settings.date_order or evident_date_order(times)
     return replace(split, habits=habits, settings=settings.model_copy(update={"date_order": order}))
@@ -92,6 +97,19 @@ def _holds_roles(path: str, by_dialogue: dict[str, list[object]]) -> bool:
     if len(every) == len(roles):
         roles = [every]
     return every.count(None) <= len(every) / 5 and any({"user", "assistant"} <= {*r} for r in roles)
+
+
+def _doubts(split: Split, turns: list[Turn], seen: Seen) -> Iterator[str]:
+    if len(turns) > 1 and all(turn.role == "system" and not turn.text for turn in turns):
+        yield "the first records are all taken for events; map a speaker's type with --role"
+    # Help Scout and Chatwoot call their agents users.
+    spoken = ({word(v) for v in values} for path in seen.values() for values in path.values())
+    is_mapped = "user" in map(plain, split.settings.role) or split.settings.column.get("role") == ""
+    if not is_mapped and any("user" in said and said & _CUSTOMERS for said in spoken):
+        yield (
+            "a dialogue has both a `user` and a customer, and both are read as users; "
+            "pass --role user=assistant if the `user` is staff, or else --role user=user"
+        )
 
 
 def _role_advice(seen: Seen) -> str | None:

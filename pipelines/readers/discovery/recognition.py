@@ -118,12 +118,12 @@ def _refuse_binary(split: Split, start: bytes) -> None:
 
 def _json_type(head: str, named: str | None) -> str:
     """People call both kinds `.json` and `.jsonl`, so the content decides."""
-    lines = head.split("\n")
+    lines = [line for line in head.split("\n") if line.strip()]
     if _ARRAY_OF_OBJECTS.match(head):
         return "jsonl" if _has_a_chat_a_line(lines, named) else "json"
     if any(line.startswith("{") and isinstance(json_record(line), dict) for line in lines):
         return "jsonl"
-    is_spread_over_lines = len(lines) > 1 and not lines[1].startswith("{") and lines[1].strip()
+    is_spread_over_lines = len(lines) > 1 and not lines[1].startswith("{")
     is_objects = head.startswith("{") and (is_spread_over_lines or "}\r{" in head)
     return "json" if is_objects or (head.startswith("[") and named != "jsonl") else "jsonl"
 

@@ -3,13 +3,16 @@
 import re
 from collections.abc import Container, Sequence
 
-from pipelines.readers.fields.names import ROLE_NAMES, names, word
+from pipelines.readers.fields.names import word
 from pipelines.readers.records import Record
+from schemas.names import ROLE_NAMES, names
 from schemas.records import Role
 
 KIND_KEYS = names(
     "type subtype event event_type type_name part_type message_type kind content_type"
 )
+# Without a kind, only one of these can mark an item as no speech.
+MARKS = frozenset({"recipient", "public", "private"})
 # An item may have one of these in place of a text.
 _INSTEAD_OF_TEXT = (
     "tool_calls",
@@ -54,17 +57,23 @@ def role_of_aside(
             return "system"
     if role in ("system", "tool"):
         return None
-    if "ts" in item and (subtype := word(item.get("subtype"))) and subtype not in _SLACK_SPEECH:
-        return "system" if item.get("type") == "message" else None
+    if is_from_slack(item) and word(item.get("subtype")) not in ("", *_SLACK_SPEECH):
+        return "system"
     if "recipient" in item and isinstance(item.get("content"), dict):  # ChatGPT
         if role == "assistant" and item["recipient"] not in (None, "all"):
             return "tool"
         about = item.get("metadata")
         if isinstance(about, dict) and about.get("is_visually_hidden_from_conversation"):
             return "system"
-    if "author_id" in item and str(item.get("public")).lower() == "false":  # Zendesk
-        return "system"
-    return None
+    return "system" if _is_internal_note(item) else None
+
+
+def _is_internal_note(item: Record) -> bool:
+    """As Zendesk marks one, or Freshdesk and Chatwoot. Elsewhere a whole chat may be private."""
+    if "author_id" in item and str(item.get("public")).lower() == "false":
+        return True
+    is_private = str(item.get("private")).lower() == "true"
+    return is_private and ("incoming" in item or "message_type" in item)
 
 
 def role_without_text(item: Record, kind_keys: Sequence[str], role: Role | None) -> Role | None:
@@ -75,6 +84,10 @@ def role_without_text(item: Record, kind_keys: Sequence[str], role: Role | None)
     if kinds - _SPEECH - ROLE_NAMES.keys():
         return "tool" if role == "tool" else "system"
     return role if role in ("tool", "system") else None
+
+
+def is_from_slack(item: Record) -> bool:
+    return "ts" in item and word(item.get("type")) == "message"
 
 
 def kinds_of(item: Record, kind_keys: Sequence[str]) -> list[str]:

@@ -4,16 +4,10 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from pipelines.readers.fields.events import KIND_KEYS
-from pipelines.readers.fields.names import (
-    COLUMN_NAMES,
-    find_columns,
-    find_exchange,
-    keys_named,
-    names,
-    plain,
-)
+from pipelines.readers.fields.names import COLUMN_NAMES, find_columns, find_exchange, keys_named
 from pipelines.readers.settings import FieldName
 from pipelines.readers.split import Split
+from schemas.names import names, plain
 
 # Keys under which a message may lie, beside those that are named for a text.
 WRAPPERS = names("data kwargs payload event item")

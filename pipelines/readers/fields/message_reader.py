@@ -6,13 +6,14 @@ from typing import Any
 
 from pipelines.readers.fields import content, events, markup
 from pipelines.readers.fields.layout import WRAPPERS, Layout, lay_out
-from pipelines.readers.fields.names import COLUMN_NAMES, keys_named, plain
+from pipelines.readers.fields.names import COLUMN_NAMES, keys_named
 from pipelines.readers.fields.paths import decoded, first_at, follow
 from pipelines.readers.fields.speakers import NOBODY, Speaker, Speakers, names_a_speaker
 from pipelines.readers.fields.values import as_text, is_null
 from pipelines.readers.records import Place, Record
 from pipelines.readers.settings import FieldName
 from pipelines.readers.split import Split
+from schemas.names import plain
 from schemas.records import Role
 
 Values = dict[FieldName, Any]
@@ -77,7 +78,9 @@ class MessageReader:
         if speaker.key:
             del extra[speaker.key]
         message, role = Message(values, extra, speaker), speaker.role or outer
-        if (layout.kinds or "recipient" in item) and self._is_aside(message, item, layout, role):
+        if (layout.kinds or not events.MARKS.isdisjoint(item)) and self._is_aside(
+            message, item, layout, role
+        ):
             return message
         if layout.text_path:
             self._read_path(message, item, layout.text_path, place, role)

@@ -1,28 +1,13 @@
-"""The names that logs use for columns and speakers."""
+"""Finding columns by their names. Those of a turn's own fields are in `schemas.names`."""
 
-import unicodedata
 from collections.abc import Iterable, Mapping
-from functools import lru_cache
+from typing import cast
 
 from pipelines.readers.settings import FieldName
-from schemas.roles import ROLE_NAMES as USUAL_ROLES
+from schemas.names import TURN_COLUMNS, names, plain
 
 # Where a log has two of a field's names, the earlier one wins.
-_COLUMNS: dict[FieldName, str] = {
-    "dialogue_id": "dialogue_id dialog_id conversation_id conv_id convo_id chat_id thread_id "
-    "session_id dial_id ticket_id call_id case_id conversation dialogue dialog session thread "
-    "conversation_uuid conversation_sid conversation_name message_tree_id initial_contact_id "
-    "thread_ts",
-    "text": "text utterance message content message_text message_body body msg value transcript "
-    "message_content plain_body body_text html_body body_html full_text parts",
-    "turn_index": "turn_index turn_idx turn_number turn_no turn_num turn message_index "
-    "utterance_index utterance_idx turn_id sequence seq position",
-    "role": "role speaker_role author_role sender_role speaker_type sender_type author_type "
-    "speaker sender author from participant participant_role participant_type from_role from_type",
-    "timestamp": "timestamp created_at sent_at datetime create_time created time_sent ts time date",
-    "reference": "reference",
-    "utterance_type": "utterance_type",
-    "domain": "domain",
+_COLUMNS = {
     "messages": "messages conversations conversation turns dialogue dialog utterances chat",
     "answer": "answer response reply bot_response bot_reply bot_message bot_answer ai_response "
     "ai_message assistant_response assistant_message assistant_reply agent_response agent_reply "
@@ -34,24 +19,14 @@ _COLUMNS: dict[FieldName, str] = {
 }
 
 
-@lru_cache(4096)
-def plain(name: str) -> str:
-    """`Conversation ID`, `conversationId` and `conversation_id` are one name."""
-    folded = unicodedata.normalize("NFKC", name).casefold()
-    return "".join(filter(str.isalnum, folded)) or folded.strip()
-
-
-def names(spaced: str) -> tuple[str, ...]:
-    return tuple(map(plain, spaced.split()))
-
-
 def word(value: object) -> str:
     """A short string as a plain name, and anything else as none."""
     return plain(value) if isinstance(value, str) and len(value) <= 100 else ""
 
 
-COLUMN_NAMES = {field: names(spaced) for field, spaced in _COLUMNS.items()}
-ROLE_NAMES = {plain(name): role for name, role in USUAL_ROLES.items()}
+COLUMN_NAMES = {
+    cast(FieldName, field): names(spaced) for field, spaced in (TURN_COLUMNS | _COLUMNS).items()
+}
 # These are a question and its answer only as a pair, in a record with no other text.
 QUESTIONS = names(
     "question query user_query user_question user_message user_input user_text user_utterance "

@@ -7,8 +7,9 @@ from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
-from pipelines.readers.fields.names import keys_named, plain
+from pipelines.readers.fields.names import keys_named
 from pipelines.readers.records import BadRecord, Place, parse_json
+from schemas.names import plain
 
 _CONTAINER = re.compile(r"""\s*(\{\s*["'}]|\[\s*[\[\](){"'])""")
 _INDEX = re.compile(r"-?\d{1,9}")

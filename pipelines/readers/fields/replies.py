@@ -6,7 +6,16 @@ from pipelines.readers.fields.content import are_parts
 from pipelines.readers.fields.paths import decoded
 from pipelines.readers.records import Place
 
-_WRAPPERS = ("body", "choices", "candidates", "generations", "output", "message", "answer")
+_WRAPPERS = (
+    "body",
+    "outputBodyJson",
+    "choices",
+    "candidates",
+    "generations",
+    "output",
+    "message",
+    "answer",
+)
 _ALTERNATIVES = ("choices", "candidates", "generations")
 
 

@@ -5,17 +5,19 @@ import shlex
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from pipelines.readers.fields.names import COLUMN_NAMES, ROLE_NAMES, keys_named, names, plain, word
+from pipelines.readers.fields.names import COLUMN_NAMES, keys_named, word
 from pipelines.readers.fields.paths import decoded, first_at
 from pipelines.readers.fields.values import as_text, is_nothing
 from pipelines.readers.records import Record, Unsettled
 from pipelines.readers.split import Split
+from schemas.names import ROLE_NAMES, names, plain
 from schemas.records import Role
 
 _DIRECTIONS: dict[str, Role] = {
     **dict.fromkeys(names("in inbound incoming"), "user"),
-    **dict.fromkeys(names("out outbound outgoing outbound-api outbound-reply me"), "assistant"),
+    **dict.fromkeys(names("out outbound outgoing outbound-api outbound-reply"), "assistant"),
 }
+_SIDES = ROLE_NAMES | _DIRECTIONS | {"me": "assistant"}
 _TYPE_KEYS = names("type event type_name message_type")
 # A `type` of `support` or `lead` may be a ticket's. These can only be a speaker's.
 _TYPES = frozenset(
@@ -47,7 +49,7 @@ def role_by_value(key: str, value: object) -> Role | None:
     if role := ROLE_NAMES.get(name) or _DIRECTIONS.get(name):
         return role
     if name in _TRUTH and (flag := _FLAG.fullmatch(plain(key.rpartition(".")[2]))):
-        side = ROLE_NAMES.get(flag[1]) or _DIRECTIONS.get(flag[1])
+        side = _SIDES.get(flag[1])
         if side in ("user", "assistant"):
             return "user" if (side == "user") == _TRUTH[name] else "assistant"
     return None
@@ -105,9 +107,11 @@ class Speakers:
             return self._of_name(key, value)
         if not isinstance(person := decoded(value), dict):
             return self._of_name(key, as_text(value, "role"))
-        found = [
-            self.of_value(inner, person[inner]) for inner in keys_named(person, _OF_A_PERSON)
-        ] or [self.of_value(key, inner) for inner in person.values() if isinstance(inner, dict)]
+        keys = keys_named(person, _OF_A_PERSON)
+        keys.sort(key=lambda inner: word(str(person[inner])) not in self.mapped)
+        found = [self.of_value(inner, person[inner]) for inner in keys] or [
+            self.of_value(key, inner) for inner in person.values() if isinstance(inner, dict)
+        ]
         best = next((s for s in found if s.role), next((s for s in found if s.unknown), NOBODY))
         return Speaker(best.role, best.unknown)
 

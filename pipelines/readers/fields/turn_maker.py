@@ -11,7 +11,7 @@ from pipelines.readers.fields.replies import replies_in
 from pipelines.readers.fields.speakers import Speaker
 from pipelines.readers.fields.times import parse_time, with_its_date
 from pipelines.readers.fields.values import as_label, as_text, as_turn_index, is_nothing
-from pipelines.readers.records import Place, Record, as_json
+from pipelines.readers.records import Place, Record, Unsettled, as_json
 from pipelines.readers.split import Split, Warnings
 from schemas import Turn
 
@@ -30,6 +30,8 @@ class TurnMaker:
         self.file_id = f"{PurePosixPath(split.path).name}-{digest}"
         self.reader = MessageReader(split)
         self.warnings = {} if warnings is None else warnings
+        for doubt in split.habits.doubts:
+            self.warnings.setdefault(doubt, split.path)
         has_no_roles = split.settings.column.get("role") == ""
         self._no_role = None if has_no_roles else _NO_ROLE.format(split.habits.role_advice)
 
@@ -58,8 +60,7 @@ class TurnMaker:
         return list(_exchange(question, answers))
 
     def replies(self, response: object, place: Place) -> list[Message]:
-        found = replies_in(response, place)
-        return [self.reader.said(reply, at, "assistant") for at, reply in found]
+        return [self._reply(reply, at) for at, reply in replies_in(response, place)]
 
     def made(self, dialogue_id: str, index: int, line: int, message: Message) -> Turn:
         role = self.reader.speakers.settle(message.speaker)
@@ -87,6 +88,12 @@ class TurnMaker:
         speaker = self.reader.speakers.of_value("role", values.get("role", "user"))
         message = Message(values, extra, speaker, as_text(values.get("text"), "text"))
         return self.made(dialogue_id, index, line, message)
+
+    def _reply(self, reply: object, place: Place) -> Message:
+        try:
+            return self.reader.said(reply, place, "assistant")
+        except Unsettled:  # A model that answered with no text has still been asked.
+            return Message({}, {"content": reply}, Speaker("assistant"), "")
 
     def _time(self, value: object, extra: Record) -> datetime | None:
         if value is None or is_nothing(value):

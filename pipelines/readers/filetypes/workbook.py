@@ -1,12 +1,14 @@
 """Excel workbooks, a row at a time."""
 
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, partial
 from itertools import chain, islice
 from typing import Any
 from zipfile import BadZipFile
 from zlib import error as ZlibError
 
+from pipelines.readers.filetypes.delimited_rows import with_plain_ends
 from pipelines.readers.filetypes.opening import open_split
 from pipelines.readers.filetypes.tables import LINES_TO_HEADER, Table, header_of, known_fields
 from pipelines.readers.records import Entry, Row
@@ -20,16 +22,16 @@ def entries(split: Split) -> Iterator[Entry]:
     """Rows are numbered as Excel shows them, and counted on through later sheets."""
     import openpyxl
 
+    warnings.filterwarnings("ignore", module="openpyxl")  # about styles, which are not read
     with open_split(split) as stream:
         try:
-            with warnings.catch_warnings(action="ignore"):  # about styles, which are not read
-                book = openpyxl.load_workbook(stream, read_only=True, data_only=True)
-            yield from _entries(book.worksheets, split)
+            load = cache(partial(openpyxl.load_workbook, stream, read_only=True))
+            yield from _entries(load().worksheets, partial(load, data_only=True), split)
         except (BadZipFile, ZlibError, KeyError, SyntaxError, ValueError) as error:
             raise InputError(f"{split.path} is damaged or is not a workbook: {error}") from None
 
 
-def _entries(sheets: list[Any], split: Split) -> Iterator[Entry]:
+def _entries(sheets: list[Any], computed: Callable[[], Any], split: Split) -> Iterator[Entry]:
     headers = {sheet: _find_header(_rows(sheet), split) for sheet in sheets}
     filled = [sheet for sheet in sheets if headers[sheet][2]]
     logs = [sheet for sheet in filled if {"text", "messages"} & headers[sheet][1]] or filled[:1]
@@ -40,16 +42,35 @@ def _entries(sheets: list[Any], split: Split) -> Iterator[Entry]:
         above, _, names = headers[sheet]
         table = Table(header_of(names, sheet=sheet.title), split.settings)
         first = number + above + 2
-        for number, cells in enumerate(islice(_rows(sheet), above + 1, None), first):
+        for number, cells in enumerate(islice(_values(sheet, computed), above + 1, None), first):
             if table.is_header(cells):
                 table = Table(header_of(_names(cells), sheet=sheet.title), split.settings)
             elif any(cell is not None and str(cell).strip() for cell in cells):
+                # Excel writes a carriage return as an escape.
+                cells = [c.replace("_x000D_", "\r") if isinstance(c, str) else c for c in cells]
                 width = len(table.header.names)
-                padded = list(islice(chain(cells, [None] * width), width))
-                record = table.record(list(map(_unescaped, padded)), cells)
+                padded = islice(chain(cells, [None] * width), width)
+                read = [with_plain_ends(c) if isinstance(c, str) else c for c in padded]
+                record = table.record(read, cells)
                 if isinstance(record, Row):
                     record.doubt = doubt
                 yield number, record, None
+
+
+def _values(sheet: Any, computed: Callable[[], Any]) -> Rows:
+    """A formula gives its saved result. With none, it is a message that began with `=`."""
+    results: Iterator[tuple[int, Sequence[Any]]] | None = None
+    for number, cells in enumerate(_rows(sheet)):
+        if any(map(_is_formula, cells)):
+            results = results or enumerate(_rows(computed()[sheet.title]))
+            saved = next(row for at, row in results if at == number)
+            pairs = zip(cells, saved, strict=True)
+            cells = [getattr(c, "text", c) if result is None else result for c, result in pairs]
+        yield cells
+
+
+def _is_formula(cell: Any) -> bool:
+    return cell.startswith("=") if isinstance(cell, str) else hasattr(cell, "ref")
 
 
 def _rows(sheet: Any) -> Rows:
@@ -70,10 +91,3 @@ def _find_header(rows: Rows, split: Split) -> tuple[int, set[str], list[str]]:
 
 def _names(cells: Sequence[Any]) -> list[str]:
     return ["" if cell is None else str(cell) for cell in cells]
-
-
-def _unescaped(cell: Any) -> Any:
-    """Excel writes a carriage return as `_x000D_`."""
-    if not isinstance(cell, str):
-        return cell
-    return cell.replace("_x000D_", "\r").replace("\r\n", "\n").replace("\r", "\n")

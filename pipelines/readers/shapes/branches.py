@@ -3,13 +3,14 @@
 from typing import Any
 
 from pipelines.readers import limits
-from pipelines.readers.fields.names import COLUMN_NAMES, find_columns, keys_named, names
+from pipelines.readers.fields.names import COLUMN_NAMES, find_columns, keys_named
 from pipelines.readers.fields.turn_maker import TurnMaker
 from pipelines.readers.fields.values import as_link
 from pipelines.readers.linking import trees
 from pipelines.readers.records import BadRecord, Place, Record
 from pipelines.readers.settings import FieldName
 from pipelines.readers.shapes.chats import REPLIES, Chat, is_nested_tree
+from schemas.names import names
 
 Items = list[tuple[Place, Any]]
 

@@ -6,18 +6,11 @@ from typing import Any, NamedTuple
 
 from pipelines.readers.fields.content import are_parts
 from pipelines.readers.fields.message_reader import holds_speaker, holds_text
-from pipelines.readers.fields.names import (
-    COLUMN_NAMES,
-    ROLE_NAMES,
-    find_exchange,
-    keys_named,
-    names,
-    plain,
-    word,
-)
+from pipelines.readers.fields.names import COLUMN_NAMES, find_exchange, keys_named, word
 from pipelines.readers.fields.paths import decoded, follow
 from pipelines.readers.fields.speakers import names_a_speaker
 from pipelines.readers.records import Place, Record
+from schemas.names import ROLE_NAMES, names, plain
 
 REPLIES = names("replies children")
 # Under any other name, a list is a chat only if its items say who spoke.
@@ -49,11 +42,21 @@ def find_chat(record: Record, chosen: str | None = None) -> Chat | None:
     if is_nested_tree(record):
         return Chat((), record, record)
     found = list(_chats(record, (), _DEPTH))
-    if _has_own_text(record):
-        # A message may carry others with it, as its context or as quotations.
-        lists = COLUMN_NAMES["messages"] if names_a_speaker(record) else _LISTS
-        found = [chat for chat in found if plain(str(chat.place[0])) in lists]
+    # A message may carry others with it, as its context or as quotations.
+    texts = [decoded(record[key]) for key in keys_named(record, COLUMN_NAMES["text"])]
+    if names_a_speaker(record) and any(text is None or _is_content(text) for text in texts):
+        found = [chat for chat in found if plain(str(chat.place[0])) in COLUMN_NAMES["messages"]]
+    elif any(text and _is_content(text) for text in texts):
+        found = [chat for chat in found if plain(str(chat.place[0])) in _LISTS]
     return min(found, key=_rank, default=None)
+
+
+def with_its_like(record: Record, chat: Chat) -> list[Chat]:
+    """A record may keep several chats, under their ids or as `chosen` and `rejected`."""
+    if not chat.place or plain(str(chat.place[0])) in _LISTS:
+        return [chat]
+    found = [each for each in _chats(record, (), _DEPTH) if len(each.place) == len(chat.place)]
+    return found if any(each.messages != chat.messages for each in found) else [chat]
 
 
 def is_nested_tree(item: Any) -> bool:
@@ -124,9 +127,8 @@ def _is_message(item: Any) -> bool:
     return holds_text(item) and holds_speaker(item)
 
 
-def _has_own_text(record: Record) -> bool:
-    texts = (decoded(record[key]) for key in keys_named(record, COLUMN_NAMES["text"]))
-    return any((isinstance(text, str) and text.strip()) or are_parts(text) for text in texts)
+def _is_content(value: Any) -> bool:
+    return isinstance(value, str) or are_parts(value)
 
 
 def _rank(chat: Chat) -> tuple[bool, bool, int]:

@@ -1,32 +1,29 @@
 """One record a dialogue: OpenAI's `messages`, ShareGPT's `conversations` and their kin."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-from pipelines.readers.fields.message_reader import Fields, Message, holds_speaker, holds_text
+from pipelines.readers.fields.message_reader import Fields, Message, holds_text
 from pipelines.readers.fields.names import (
-    COLUMN_NAMES,
     find_columns,
     find_exchange,
     keys_named,
-    names,
-    plain,
 )
 from pipelines.readers.fields.paths import decoded, first_at
 from pipelines.readers.fields.turn_maker import TurnMaker
 from pipelines.readers.fields.values import as_label, as_turn_index
 from pipelines.readers.records import UNNUMBERED, BadRecord, Place, Record, as_json, unnumbered
 from pipelines.readers.settings import FieldName, ReadSettings
-from pipelines.readers.shapes.branches import Items, branches
-from pipelines.readers.shapes.chats import Chat, find_chat, is_chat_itself
+from pipelines.readers.shapes.branches import branches
+from pipelines.readers.shapes.chat_items import OF_MESSAGE, closing, listed, opening
+from pipelines.readers.shapes.chats import Chat, find_chat, is_chat_itself, with_its_like
 from pipelines.readers.shapes.columns import FIELDS, check_chosen, keys_of, no_text
 from schemas import Turn
+from schemas.names import names, plain
 
 _OF_DIALOGUE: Fields = ("dialogue_id", "timestamp", "domain")
-_OF_MESSAGE = tuple(field for field in FIELDS if field != "dialogue_id")
 # On a row of one turn these are the message's or the sender's, but here they are the dialogue's.
 _IDS = names("custom_id contact_id id uuid")
 _NESTED_IDS = (
@@ -36,10 +33,6 @@ _NESTED_IDS = (
     "metadata.thread_id",
     "conversation.id",
 )
-_PROMPTS = names("system system_prompt system_instruction instructions")
-_OPENERS = names("source conversation_message")
-_HISTORIES = names("history chat_history message_history")
-_NAME = re.compile(r"[^?!.,\n]{1,30}")
 _REPEATED_CHARACTERS = 1000
 
 
@@ -73,14 +66,32 @@ def columns(sample: list[Record], settings: ReadSettings) -> dict[FieldName, str
     found |= find_columns(keys, chosen, _OF_DIALOGUE)
     if "dialogue_id" not in chosen and (name := _id_column(sample, found.get("dialogue_id"))):
         found["dialogue_id"] = name
-    of_messages = find_columns(keys_of(inner), chosen, FIELDS)
+    of_messages = find_columns(keys_of(inner), chosen, ("role", "text", *FIELDS))
     # The dialogue may have a timestamp too, under another name: the messages' own wins.
     of_messages.pop("dialogue_id", None)
     return of_messages | found | find_columns(keys_of(inner), chosen, ["timestamp"])
 
 
 def turns(record: Record, line: int, maker: TurnMaker) -> list[Turn]:
-    return chat_turns(record, chat_in(record, maker), line, maker)
+    chat = chat_in(record, maker)
+    chats = with_its_like(record, chat) if chat and "messages" not in maker.settings.column else []
+    if len(chats) < 2:
+        return chat_turns(record, chat, line, maker)
+    tops = {each.place[0] for each in chats}
+    rest = {key: value for key, value in record.items() if key not in tops}
+    return [
+        replace(turn, dialogue_id=f"{turn.dialogue_id}/{'.'.join(map(str, each.place))}")
+        for each in chats
+        if each.messages
+        for turn in chat_turns(_beside(each, rest), each, line, maker)
+    ]
+
+
+def _beside(chat: Chat, rest: Record) -> Record:
+    """The fields of the record that are about one of its chats."""
+    if len(chat.place) == 1:
+        return rest
+    return rest | {key: value for key, value in chat.holder.items() if key != chat.place[-1]}
 
 
 def chat_in(record: Record, maker: TurnMaker) -> Chat | None:
@@ -124,13 +135,13 @@ def _dialogues(
     dialogue_id = as_label(shared.pop("dialogue_id", None), "dialogue_id")
     # A message's `id` is its own, even where the record's is the dialogue's.
     names_itself = dialogue_id or plain(maker.columns.get("dialogue_id", "")) in _IDS
-    fields = _OF_MESSAGE if names_itself else FIELDS
-    first = list(_opening(record, base, chat, about, maker)) if chat else []
-    if chat and not last and plain(str(chat.place[-1] if chat.place else "")) in _HISTORIES:
-        last = _own_messages(_without(record, chat.place), base, maker)
+    fields = OF_MESSAGE if names_itself else FIELDS
+    first = list(opening(record, base, chat, about, maker)) if chat else []
+    if chat and not last:
+        last = closing(_without(record, chat.place), base, chat, maker)
     short = _short_fields(about)
     for leaf, items in branches(chat, maker) if chat else [(None, [])]:
-        said = [*first, *_messages(items, base, fields, maker), *last]
+        said = [*first, *listed(items, base, fields, maker), *last]
         if not said:
             raise BadRecord("no messages")
         made, name = [], dialogue_id or unnamed
@@ -146,77 +157,33 @@ def _dialogues(
             made.append(maker.made(f"{name}/{leaf}" if leaf else name, index, line, whole))
         if any(turn.turn_index >= 0 for turn in made):
             made = _all_numbered(made, len(first))
+        elif not first and not last and _is_newest_first(made):
+            made = [replace(t, turn_index=unnumbered(i)) for i, t in enumerate(made[::-1])][::-1]
         yield from made
 
 
-def _all_numbered(turns: list[Turn], opening: int) -> list[Turn]:
+def _is_newest_first(turns: list[Turn]) -> bool:
+    """As APIs list messages. In a pair alone, it may be only two clocks that differ."""
+    times = [turn.timestamp for turn in turns if turn.timestamp]
+    is_timed = len(times) == len(turns) > 2
+    return is_timed and len(set(times)) > 2 and times == sorted(times, reverse=True)
+
+
+def _all_numbered(turns: list[Turn], unlisted: int) -> list[Turn]:
     """Beside messages that have an index, one without keeps its place in the list."""
     lowest = min(turn.turn_index for turn in turns if turn.turn_index >= 0)
-    shift = max(opening - lowest, 0)
+    shift = max(unlisted - lowest, 0)
     return [
         replace(turn, turn_index=position if turn.turn_index < 0 else turn.turn_index + shift)
         for position, turn in enumerate(turns)
     ]
 
 
-def _messages(items: Items, base: Place, fields: Fields, maker: TurnMaker) -> Iterator[Message]:
-    pairs = [item for _, item in items if isinstance(item, list) and len(item) > 1]
-    has_speakers = all(isinstance(p[0], int) or _NAME.fullmatch(str(p[0] or "")) for p in pairs)
-    for at, stored in items:
-        place, item = (*base, *at), decoded(stored)
-        if isinstance(item, dict):
-            for message in maker.messages(item, fields, place):
-                if message.text is None:
-                    raise BadRecord("a message has no text field")
-                yield message
-        elif not isinstance(item, list) or len(item) < 2:
-            raise BadRecord("a message is not an object")
-        elif has_speakers:
-            message = maker.reader.said(item[1], (*place, 1), "user")
-            is_unread = maker.columns.get("role") == ""
-            message.speaker = maker.reader.speakers.of_value("role", None if is_unread else item[0])
-            message.extra |= {"rest": item[2:]} if item[2:] else {}
-            yield message
-        else:
-            if item[0] is not None:
-                yield maker.reader.said(item[0], (*place, 0), "user")
-            yield from maker.replies(item[1], (*place, 1))
-
-
-def _opening(
-    record: Record, base: Place, chat: Chat, about: Record, maker: TurnMaker
-) -> Iterator[Message]:
-    """A system prompt or a first message that lies beside the list. It leaves `about`."""
-    for key in keys_named(chat.holder, _PROMPTS)[:1]:
-        prompt = chat.holder[key]
-        if isinstance(prompt, str | list) or holds_text(prompt):
-            message = maker.reader.said(prompt, (*base, *chat.place[:-1], key), "system")
-            if message.text:
-                about.pop(key, None)
-                message.speaker = message.speaker._replace(role="system")
-                yield message
-    for key in keys_named(record, _OPENERS):
-        if holds_text(opener := decoded(record[key])) and holds_speaker(opener):
-            about.pop(key, None)
-            yield from maker.messages(opener, _OF_MESSAGE, (*base, key))
-
-
-def _own_messages(record: Record, base: Place, maker: TurnMaker) -> list[Message]:
-    """The turn that a record's `history` leads up to."""
-    if not (find_exchange(record) or keys_named(record, COLUMN_NAMES["text"])):
-        return []
-    found = maker.messages(record, ("reference", "utterance_type"), base)
-    for message in found:
-        message.extra = {}  # The record's other fields are the dialogue's.
-        message.speaker = message.speaker._replace(role=message.speaker.role or "user")
-    return [message for message in found if message.text]
-
-
 def _without(record: Record, place: Place) -> Record:
     if not place:
         return {}
     rest = {key: value for key, value in record.items() if key != place[0]}
-    if len(place) > 1 and isinstance(inner := decoded(record[str(place[0])]), dict):
+    if len(place) > 1 and isinstance(inner := decoded(record.get(str(place[0]))), dict):
         rest[str(place[0])] = _without(inner, place[1:])
     return rest
 

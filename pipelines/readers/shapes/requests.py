@@ -4,7 +4,7 @@ from hashlib import sha256
 from itertools import permutations
 
 from pipelines.readers.fields.message_reader import Message
-from pipelines.readers.fields.names import find_exchange, keys_named, names, plain
+from pipelines.readers.fields.names import find_exchange, keys_named
 from pipelines.readers.fields.paths import decoded, first_at
 from pipelines.readers.fields.replies import replies_in
 from pipelines.readers.fields.speakers import Speaker
@@ -17,9 +17,10 @@ from pipelines.readers.shapes import messages
 from pipelines.readers.shapes.chats import find_chat
 from pipelines.readers.shapes.columns import keys_of
 from schemas import Turn
+from schemas.names import names, plain
 
 _RESPONSES = names("response response_body completion reply")
-# These are a response only if they hold messages, and not a word such as "resolved".
+# These are a response only beside an `input` or if they hold messages, unlike "resolved".
 _OUTPUTS = names("output outputs choices result")
 # Each request may have one of its own.
 _DOUBTFUL_IDS = names("trace_id id uuid")
@@ -89,7 +90,8 @@ def _response_key(record: Record, settings: ReadSettings) -> str | None:
     keys = keys_named(record, _RESPONSES) + [
         key
         for key in keys_named(record, _OUTPUTS)
-        if isinstance(decoded(record[key]), dict | list) and replies_in(record[key], ())
+        if (isinstance(decoded(record[key]), dict | list) or "input" in record)
+        and replies_in(record[key], ())
     ]
     return next(iter(keys), None)
 

@@ -11,17 +11,17 @@ from pipelines.readers.records import BadRecord, Record
 from pipelines.readers.settings import ReadSettings
 from schemas import Turn
 
-_GUARD = "'"
+GUARD = "'"
 _HISTORY = re.compile(r"history_(\d{1,4})")
-_FORMULA = re.compile(r"[\t\r\n]|\s*[-+=@＝＋－＠]")
+FORMULA = re.compile(r"[\t\r\n]|\s*[-+=@＝＋－＠]")
 # A spreadsheet saves 007 as 7, and "May 5" or "7 pm" as a date of its own spelling.
 _VALUE = re.compile(r"(?=.*\d)\s*(\S+\s*){1,4}+|\s*(true|false)\s*", re.IGNORECASE | re.DOTALL)
 
 
 def guarded(text: str) -> str:
     """A cell that a spreadsheet keeps as text. `turns` takes the guard off again."""
-    needs_guard = text.startswith(_GUARD) or _FORMULA.match(text) or _VALUE.fullmatch(text)
-    return _GUARD + text if needs_guard else text
+    needs_guard = text.startswith(GUARD) or FORMULA.match(text) or _VALUE.fullmatch(text)
+    return GUARD + text if needs_guard else text
 
 
 def history_column(number: int) -> str:
@@ -53,4 +53,4 @@ def turns(record: Record, line: int, maker: TurnMaker) -> list[Turn]:
 
 
 def _cell(record: Record, column: str) -> str:
-    return as_text(record[column], column).removeprefix(_GUARD)
+    return as_text(record[column], column).removeprefix(GUARD)

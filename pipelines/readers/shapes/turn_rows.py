@@ -5,14 +5,9 @@ from dataclasses import fields
 from typing import get_args
 
 from pipelines.readers.fields.content import are_parts
+from pipelines.readers.fields.events import is_from_slack
 from pipelines.readers.fields.message_reader import holds_text
-from pipelines.readers.fields.names import (
-    COLUMN_NAMES,
-    find_columns,
-    find_exchange,
-    keys_named,
-    plain,
-)
+from pipelines.readers.fields.names import COLUMN_NAMES, find_columns, find_exchange
 from pipelines.readers.fields.paths import decoded, first_at, follow
 from pipelines.readers.fields.speakers import names_a_speaker
 from pipelines.readers.fields.turn_maker import TurnMaker
@@ -32,6 +27,7 @@ from pipelines.readers.shapes.columns import (
 )
 from schemas import Turn
 from schemas.errors import InputError
+from schemas.names import plain
 from schemas.records import Role
 
 _SHOWN: tuple[FieldName, ...] = ("dialogue_id", "turn_index", "role", "text", *FIELDS[2:])
@@ -136,7 +132,7 @@ def _with_ids(
         found["dialogue_id"] += ".id"
     elif "dialogue_id" not in chosen and "sender_id" in keys and {"event", "type_name"} & {*keys}:
         found.setdefault("dialogue_id", "sender_id")  # Rasa
-    elif "dialogue_id" not in chosen and all(map(_is_from_slack, sample)):
+    elif "dialogue_id" not in chosen and all(map(is_from_slack, sample)):
         found.setdefault("dialogue_id", "thread_ts")
     links = _columns_or_paths(keys, settings, ["message_id", "parent_id"])
     if chosen.get("parent_id") and "message_id" not in links:
@@ -153,10 +149,6 @@ def _columns_or_paths(
 ) -> dict[FieldName, str]:
     chosen = {field: name for field in wanted if (name := settings.column.get(field))}
     return chosen | find_columns(keys, settings.column, wanted)
-
-
-def _is_from_slack(record: Record) -> bool:
-    return record.get("type") == "message" and bool(keys_named(record, ["ts"]))
 
 
 def is_ingested(record: Record, settings: ReadSettings) -> bool:

@@ -1,4 +1,8 @@
+import io
 import json
+from pathlib import Path
+
+import pytest
 
 from pipelines.readers import ReadSettings, limits, read_dialogues
 from pipelines.readers.dialogues import count_duplicates
@@ -64,3 +68,16 @@ def test_records_of_one_dialogue_follow_each_other(read):
 def test_a_message_without_an_index_keeps_its_place_among_those_with_one(read):
     turns, _ = read("log.jsonl", [{"messages": [{"content": "b"}, {"content": "a", "turn": 5}]}])
     assert order(turns) == [(0, "b"), (5, "a")]
+
+
+def test_one_path_needs_no_list(write):
+    path = write("log.jsonl", [row("a")])
+    expected = read_dialogues([path])
+    assert read_dialogues(path) == read_dialogues(Path(path)) == expected
+    assert read_dialogues(Path(path).parent.glob("*")) == expected
+
+
+@pytest.mark.parametrize("given", [None, b"log.csv", {"log.csv": 1}, [row("a")], io.StringIO("a")])
+def test_anything_but_paths_is_a_type_error(given):
+    with pytest.raises(TypeError, match="takes a path"):
+        read_dialogues(given)

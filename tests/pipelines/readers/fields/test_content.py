@@ -53,7 +53,8 @@ def test_a_chat_in_a_text_cell_is_not_the_text(said):
 
 
 def test_a_rows_context_is_not_its_dialogue(said):
-    assert said("log.jsonl", [row("a") | {"history": MESSAGES}]) == [["user: a"]]
+    rows = [row(text) | {"history": MESSAGES} for text in ("a", "")]
+    assert said("log.jsonl", rows) == [["user: a"]]
 
 
 def test_messages_with_an_unknown_text_key_get_advice_that_works(said):
@@ -79,3 +80,9 @@ def test_a_question_and_its_answer_share_a_rows_index(read, caplog):
 def test_questions_without_a_dialogue_id_stand_alone_with_a_warning(said, caplog):
     assert len(said("log.csv", "prompt,completion\na,b\nc,d\n")) == 2
     assert "--column dialogue_id=NAME" in caplog.text
+
+
+@pytest.mark.parametrize("wrap", [lambda chat: chat, lambda chat: {"log": chat, "goal": "g"}])
+def test_a_record_of_several_chats_gives_them_all(said, wrap):
+    record = {"id": 1, "first": wrap(MESSAGES), "second": wrap(MESSAGES[:2])}
+    assert said("log.jsonl", [record]) == [SPOKEN, SPOKEN[:2]]

@@ -73,3 +73,26 @@ def test_a_kind_of_event_can_be_made_a_speaker(said):
     content = log("type", "human", "note")
     assert said("log.csv", content) == [SPOKEN[::2]]
     assert said("log.csv", content, column={"role": "type"}, role={"note": "assistant"}) == [SPOKEN]
+
+
+def test_a_user_beside_a_customer_may_be_staff(said, caplog):
+    content = log("sender_type", "Contact", "User")
+    assert said("log.csv", content, role={"user": "assistant"}) == [SPOKEN] and not caplog.text
+    said("log.csv", content)
+    assert "--role user=assistant" in caplog.text
+
+
+def test_a_log_of_nothing_but_events_warns(said, caplog):
+    assert said("log.csv", log("type", "note", "note")) == []
+    assert "all taken for events" in caplog.text
+
+
+def test_a_mapped_name_beats_what_else_is_said_of_a_person(said):
+    rows = [{"chat_id": 1, "author": {"is_bot": False, "name": n}, "text": n} for n in ("Al", "Bo")]
+    assert said("log.jsonl", rows, role={"Bo": "assistant"}) == [["user: Al", "assistant: Bo"]]
+
+
+def test_names_in_pairs_are_speakers_and_not_questions(said):
+    chat = [{"dialog": [["Dr. Lee, Al", "a"], ["Bo", "b"]]}]
+    roles = {"Bo": "assistant", "*": "user"}
+    assert said("log.jsonl", chat, role=roles) == [["user: a", "assistant: b"]]

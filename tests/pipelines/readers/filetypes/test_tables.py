@@ -1,4 +1,6 @@
 import io
+import re
+import zipfile
 from datetime import UTC, datetime
 
 import openpyxl
@@ -57,3 +59,15 @@ def test_a_workbook_is_read_sheet_by_sheet(read, caplog):
         ("7", 6, "assistant", "a\nb", datetime(2025, 4, 1, tzinfo=UTC)),
     ]
     assert not rejected and "'Totals'" in caplog.text
+
+
+def test_a_formula_gives_its_result_or_else_its_own_text(said):
+    book, saved, computed = openpyxl.Workbook(), io.BytesIO(), io.BytesIO()
+    for row in ["chat_id", "text"], [1, "=1+1"], [1, "a"], [1, "=) thanks"]:
+        book.active.append(row)
+    book.save(saved)
+    with zipfile.ZipFile(saved) as source, zipfile.ZipFile(computed, "w") as copy:
+        for name in source.namelist():
+            result = b"1+1</f><v>2</v>"
+            copy.writestr(name, re.sub(rb"1\+1</f><v( ?/|></v)>", result, source.read(name)))
+    assert said("log.xlsx", computed.getvalue()) == [["user: 2", "user: a", "user: =) thanks"]]
