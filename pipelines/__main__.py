@@ -14,6 +14,7 @@ COMMANDS = {
     "ingest": "read logs into Parquet",
     "train": "train a checkpoint on your own logs",
     "evaluate": "score finished runs, and compare two",
+    "export": "write the rewrites back into your own file",
 }
 
 

@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from cgm_core import Rewriter
-from pipelines import evaluate, ingest, rewrite, train
+from pipelines import evaluate, export, ingest, rewrite, train
 from pipelines.readers import read_dialogues
 from pipelines.run.folder import REWRITES, RunFolder
 from schemas.errors import DamagedPart
@@ -132,3 +132,10 @@ def test_training_goes_on_from_a_checkpoint(lessons):
     run(train, f"--input {lessons} --from cgm --output adapted --max-steps 1")
     result = Rewriter.load("adapted").rewrite(["I met Bo today.", "Good."], "Who is that?")
     assert result.rewrite == "Who is Bo?"
+
+
+def test_a_run_is_exported():
+    run(export, "--input cgm-run --as turns --output turns.parquet")
+    columns = ["dialogue_id", "turn_index", "rewrite", "status"]
+    asked = [row for row in rows("cgm-run/rewrites", columns) if row["status"] != "skipped"]
+    assert rows("turns.parquet", columns) == asked

@@ -1,0 +1,100 @@
+"""Putting a rewrite into a record: beside the content, or in its place."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from pipelines.readers.fields import markup
+from pipelines.readers.fields.content import are_parts, pieces
+from pipelines.readers.fields.names import COLUMN_NAMES, keys_named
+from pipelines.readers.fields.paths import decoded
+from pipelines.readers.filetypes.delimited_rows import with_plain_ends
+from pipelines.readers.records import BadRecord, Place, Record, parse_json
+from pipelines.writers.html_edits import edited_html
+from pipelines.writers.items import dumps, free_name
+from schemas import Edit
+from schemas.names import plain
+
+_CONTENT = ("content", "text", "body")
+
+
+class Placer:
+    """Changes one record. JSON in a cell is opened on the way to a place, until `close`."""
+
+    def __init__(self, record: Record) -> None:
+        self._record = record
+        self._opened: list[tuple[Any, str | int, Callable[[Any], str]]] = []
+
+    def put_beside(self, place: Place, rewrite: str) -> None:
+        # Content that is an object has the message around it.
+        is_wrapped = len(place) > 1 and plain(str(place[-2])) in _CONTENT
+        holder = self._container(place[:-2] if is_wrapped else place[:-1])
+        if isinstance(holder, list):
+            holder.append(rewrite)
+        else:
+            holder[free_name("rewrite", holder)] = rewrite
+
+    def replace(
+        self, places: Sequence[Place], text: str, edits: Sequence[Edit], rewrite: str
+    ) -> None:
+        """Copies of the text beside it, such as `plain_body` or `html_body`, change too."""
+        holder = self._container(places[0][:-1])
+        keys = keys_named(holder, COLUMN_NAMES["text"]) if isinstance(holder, dict) else []
+        copies = [(*places[0][:-1], key) for key in keys if _is_copy(holder[key], text)]
+        for each in [places, *([copy] for copy in copies if copy not in places)]:
+            found = [piece for place in each for piece in self._pieces(place, text)]
+            said = [string for _, string in found]
+            for (place, _), new in zip(found, _edited(said, text, edits, rewrite), strict=True):
+                self._container(place[:-1])[place[-1]] = new
+
+    def close(self) -> None:
+        for holder, key, spell in reversed(self._opened):
+            holder[key] = spell(holder[key])
+
+    def _pieces(self, place: Place, text: str) -> list[tuple[Place, str]]:
+        value = self._container(place[:-1])[place[-1]]
+        if isinstance(value, str) and value != text and are_parts(decoded(value)):
+            value = decoded(value)
+        return list(pieces(value, place)) or [(place, text)]
+
+    def _container(self, place: Place) -> Any:
+        value: Any = self._record
+        for step in place:
+            if isinstance(value[step], str):
+                self._opened.append((value, step, _spelling_of(value[step])))
+                value[step] = decoded(value[step])
+            value = value[step]
+        return value
+
+
+def _spelling_of(cell: str) -> Callable[[Any], str]:
+    try:
+        parse_json(cell)
+    except BadRecord:
+        return repr
+    return dumps
+
+
+def _is_copy(value: Any, text: str) -> bool:
+    return isinstance(value, str) and (
+        value == text or (markup.is_document(value) and markup.text_of_html(value) == text)
+    )
+
+
+def _edited(said: list[str], text: str, edits: Sequence[Edit], rewrite: str) -> list[str]:
+    """Each string of the content, once it has the edits that fall in it."""
+    whole, emptied = "\n".join(said), [""] * (len(said) - 1)
+    if whole == text:
+        edited, start = [], 0
+        for string in said:
+            end, new = start + len(string), string
+            for edit in reversed(edits):
+                if start <= edit.start <= edit.end <= end:
+                    new = new[: edit.start - start] + edit.insert + new[edit.end - start :]
+            edited.append(new)
+            start = end + 1
+        return edited if "\n".join(edited) == rewrite else [rewrite, *emptied]
+    if with_plain_ends(whole) == text:
+        return [rewrite, *emptied]
+    if markup.without_reasoning(whole) == text:
+        return [whole.removesuffix(text) + rewrite, *emptied]
+    return [edited_html(whole, text, edits, rewrite), *emptied]

@@ -1,0 +1,234 @@
+"""Records and tables come back as they were. A stand-in for the model replaces "he"."""
+
+import csv
+import io
+import json
+import re
+from contextlib import closing
+from dataclasses import asdict
+from datetime import datetime
+from decimal import Decimal
+
+import openpyxl
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from pipelines.readers import ReadSettings, read_dialogues
+from pipelines.readers.discovery.planning import plan_reading
+from pipelines.writers.filetypes import WRITERS
+from pipelines.writers.index import Index
+from pipelines.writers.originals import items_of
+from pipelines.writers.sources import style_of
+from schemas import Edit, Rewrite
+from schemas.errors import InputError
+from tests.pipelines.products import MESSAGES, PRODUCTS, Q1, Q2, parts, table
+
+NAME = "Herbert & Co"
+REWRITE = Q2.replace(" he ", f" {NAME} ")
+
+
+def rewritten(turn, edit):
+    found = re.finditer(r"\bhe\b", turn.text) if edit and turn.role == "user" else ()
+    edits = tuple(Edit(*match.span(), NAME) for match in found)
+    status = "rewritten" if edits else "unchanged" if turn.role == "user" else "skipped"
+    text = re.sub(r"\bhe\b", NAME, turn.text) if edits else turn.text
+    return Rewrite(**asdict(turn), rewrite=text, status=status, edits=edits, confidence=0.5)
+
+
+@pytest.fixture
+def export(tmp_path):
+    def export(name, content, to=None, replace=False, edit=True):
+        if isinstance(content, list):
+            content = "".join(json.dumps(record) + "\n" for record in content)
+        (path := tmp_path / name).write_bytes(content.encode() if type(content) is str else content)
+        dialogues, rejected = read_dialogues(path)
+        rows = [[rewritten(turn, edit) for turn in turns] for turns in reversed(dialogues)]
+        [log], out = plan_reading([str(path)], ReadSettings()), io.BytesIO()
+        with closing(Index(rows, rejected)) as index:
+            WRITERS[to or path.suffix](items_of(log, index, replace), style_of([log]), out)
+            assert index.unplaced == 0
+        return out.getvalue()
+
+    return export
+
+
+def parsed(name, content):
+    if isinstance(content, list):
+        return content
+    text = content if isinstance(content, str) else content.decode()
+    if name.endswith("sv"):
+        delimiter = "\t" if name.endswith("tsv") else ","
+        return list(csv.reader(io.StringIO(text, newline=""), delimiter=delimiter))
+    lines = text.split("\n")[:-1]
+    return json.loads(text) if name.endswith(".json") else list(map(json.loads, lines))
+
+
+@pytest.mark.parametrize("name", PRODUCTS)
+def test_replacing_changes_the_turn_and_nothing_else(export, name):
+    before = json.dumps(parsed(name, PRODUCTS[name]))
+    after = json.dumps(parsed(name, export(name, PRODUCTS[name], replace=True)))
+    if name == "rasa.json":  # whose summary of its last message is no turn
+        before = before.replace(Q2, "summary", 1)
+        after = after.replace(Q2, "summary", 1)
+    new = REWRITE.replace("&", "&amp;") if name == "intercom.jsonl" else REWRITE
+    assert after == before.replace(Q2, new) != before
+
+
+@pytest.mark.parametrize("name", PRODUCTS)
+def test_a_rewrite_beside_the_content_leaves_the_dialogue_as_it_was(export, tmp_path, name):
+    (path := tmp_path / f"out.{name}").write_bytes(out := export(name, PRODUCTS[name]))
+    assert REWRITE in out.decode()
+    then, now = (read_dialogues(each)[0] for each in (tmp_path / name, path))
+    assert sorted([(t.role, t.text) for t in turns] for turns in now) == sorted(
+        [(t.role, t.text) for t in turns] for turns in then
+    )
+
+
+def test_messages_keep_their_nulls_calls_and_unknown_fields(export):
+    call = {"role": "assistant", "content": None, "tool_calls": [{"id": "1"}], "weight": 0}
+    picture = [*parts("And he?"), {"type": "image_url"}, *parts("Is he tall?")]
+    record = {"messages": [call, {"role": "user", "content": picture}], "tools": None}
+    [beside] = parsed("", export("log.jsonl", [record]))
+    assert beside["messages"][1].pop("rewrite") == f"And {NAME}?\nIs {NAME} tall?"
+    assert beside == record
+    [replaced] = parsed("", export("log.jsonl", [record], replace=True))
+    assert replaced == json.loads(json.dumps(record).replace(" he", f" {NAME}"))
+
+
+def test_a_repeated_history_has_the_rewrites_of_its_first_request(export):
+    more = [*MESSAGES, {"role": "user", "content": "Thanks."}]
+    requests = [{"messages": more[:n], "response": more[3]["content"]} for n in (3, 5)]
+    _, last = parsed("", export("log.jsonl", requests))
+    assert [m.get("rewrite") for m in last["messages"]] == [Q1, None, REWRITE, None, "Thanks."]
+
+
+def test_html_keeps_its_tags(export):
+    markup = '<div>Is <a href="he">he</a>&nbsp;in?<br>Was he</div>'
+    [row] = parsed("", export("log.jsonl", [{"chat_id": 1, "body": markup}], replace=True))
+    name = "Herbert &amp; Co"
+    assert row["body"] == f'<div>Is <a href="he">{name}</a>&nbsp;in?<br>Was {name}</div>'
+
+
+def test_a_table_keeps_its_columns_values_and_order(export):
+    content = (
+        "\ufeff;Chat ID;role;text;status;tag;tag\r\n"
+        '0;007;user;"Is he\r\nin?";open;-5;x\r\n'
+        "1;;user;Lost;open;;\r\n"
+        "2;003;bot;=1+1;shut;@a;\r\n"
+        '3;003;"bot\r\n'
+    )
+    assert export("log.csv", content).decode() == (
+        "\ufeff;Chat ID;role;text;status;tag;tag;rewrite;cgm_status;confidence\r\n"
+        f'0;007;user;"Is he\r\nin?";open;-5;x;"Is {NAME}\nin?";rewritten;0.5\r\n'
+        "1;;user;Lost;open;;;;rejected;\r\n"
+        "2;003;bot;'=1+1;shut;'@a;;'=1+1;skipped;0.5\r\n"
+        ";;;;;;;;rejected;\r\n"
+    )
+
+
+def test_parquet_keeps_its_types(export):
+    source = pa.table(
+        {
+            "chat_id": pa.array([2, 1], pa.int16()),
+            "text": pa.array(["Is he in?", None], pa.large_string()),
+            "seen": pa.array([10**18 + 1, None], pa.timestamp("ns", "Asia/Seoul")),
+            "price": [Decimal("1.50"), None],
+            "tags": pa.array([[("a", 1)], []], pa.map_(pa.string(), pa.int8())),
+        }
+    )
+    pq.write_table(source, saved := io.BytesIO())
+    out = pq.read_table(io.BytesIO(export("log.parquet", saved.getvalue())))
+    assert out.select(source.column_names).equals(pq.read_table(saved))
+    assert out["rewrite"].to_pylist() == [f"Is {NAME} in?", ""]
+
+
+def test_nested_parquet_gains_a_field_and_mixed_values_become_json(export):
+    pq.write_table(pa.Table.from_pylist([{"messages": MESSAGES}]), saved := io.BytesIO())
+    [row] = pq.read_table(io.BytesIO(export("log.parquet", saved.getvalue()))).to_pylist()
+    assert [message["rewrite"] for message in row["messages"]] == [Q1, None, REWRITE, None]
+    rows = [{"chat_id": 1, "text": "a", "n": n, "none": {}} for n in (1, [2])]
+    out = pq.read_table(io.BytesIO(export("log.jsonl", rows, to=".parquet"))).to_pydict()
+    assert (out["chat_id"], out["n"], out["none"]) == ([1, 1], ["1", "[2]"], ["{}", "{}"])
+
+
+def test_a_workbook_has_typed_values_and_no_formula(export):
+    rows = [{"chat_id": 10**18, "text": "=he\x0b", "n": 1.5}]
+    sheet = openpyxl.load_workbook(io.BytesIO(export("log.jsonl", rows, to=".xlsx"))).active
+    assert [(cell.value, cell.data_type) for cell in sheet[2][:4]] == [
+        (str(10**18), "s"),
+        ("=he_x000B_", "s"),
+        (1.5, "n"),
+        (f"={NAME}_x000B_", "s"),
+    ]
+    with pytest.raises(InputError, match="export to .csv"):
+        export("log.jsonl", [{"chat_id": 1, "text": "x" * 2**15}], to=".xlsx")
+
+
+def test_a_workbook_comes_back_sheet_by_sheet(export):
+    book, saved = openpyxl.Workbook(write_only=True), io.BytesIO()
+    rows = [("chat_id", "text", "ts"), (7, "Hi", datetime(2025, 4, 1, 9))]
+    for title in "March", "April":
+        sheet = book.create_sheet(title)
+        for row in rows:
+            sheet.append(row)
+    book.save(saved)
+    out = openpyxl.load_workbook(io.BytesIO(export("log.xlsx", saved.getvalue(), replace=True)))
+    assert {sheet.title: list(sheet.values) for sheet in out} == {"March": rows, "April": rows}
+
+
+def test_a_corpus_gets_its_rewrites_too(export):
+    example = {"History": ["Dune", "Author", Q1, "Herbert."], "Question": Q2, "Rewrite": "x"}
+    assert parsed("", export("log.jsonl", [example]))[0]["rewrite"] == REWRITE
+    user = {"transcript": Q2, "transcript_complete": "x"}
+    [out] = parsed("", export("log.jsonl", [{"dial": [{"usr": user, "sys": {"sent": "a"}}]}]))
+    assert out["dial"][0]["usr"] == user | {"rewrite": REWRITE}
+
+
+seeded = settings(
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=25,
+    suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
+)
+letters = st.characters(codec="utf-8", exclude_characters="\ufeff") | st.sampled_from('",;\n\r{[ ')
+texts = st.text(letters, max_size=8)
+values = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | texts,
+    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(st.just("k"), inner),
+    max_leaves=3,
+)
+roles = st.sampled_from(["user", "assistant", "tool"])
+messages = st.fixed_dictionaries(
+    {"role": roles, "content": st.none() | texts | texts.map(parts)}, optional={"other": values}
+)
+
+
+@pytest.mark.parametrize("name", ["log.jsonl", "log.json"])
+@seeded
+@given(
+    records=st.lists(
+        st.fixed_dictionaries({"messages": st.lists(messages, max_size=3), "other": values}),
+        min_size=1,
+        max_size=3,
+    )
+)
+def test_with_no_edits_records_come_back(export, name, records):
+    content = json.dumps(records, indent=1) if name == "log.json" else records
+    assert parsed(name, export(name, content, replace=True, edit=False)) == records
+    beside = parsed(name, export(name, content, edit=False))
+    for message in (message for record in beside for message in record["messages"]):
+        assert (message.pop("rewrite", None) is not None) == (message["role"] == "user")
+    assert beside == records
+
+
+@seeded
+@given(rows=st.lists(st.tuples(st.sampled_from("ab"), roles, texts, texts), min_size=1, max_size=5))
+def test_with_no_edits_a_table_comes_back(export, rows):
+    rows = [[name, role, f"x{text}", f"x{note}"] for name, role, text, note in rows]
+    content = table("chat_id,role,text,note", *rows)
+    assert parsed("csv", export("log.csv", content, replace=True, edit=False))[1:] == rows
+    assert [row[:4] for row in parsed("csv", export("log.csv", content, edit=False))[1:]] == rows
