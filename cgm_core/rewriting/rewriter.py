@@ -3,14 +3,16 @@
 import copy
 import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, overload
 
 from cgm_core.checkpoint.contents import locate
 from cgm_core.generators.llm.generator import LLMGenerator
 from cgm_core.generators.llm.ledger import Ledger
 from cgm_core.generators.llm.server import Server, check_server
 from cgm_core.kernels.precision import choose_device
+from cgm_core.rewriting import frames, given
 from cgm_core.rewriting.cursor import Cursor
 from cgm_core.rewriting.history import History
 from cgm_core.rewriting.models import Checkpoint
@@ -19,8 +21,13 @@ from cgm_core.rewriting.referral import Referral
 from cgm_core.rewriting.scheduler import ReferringScheduler, Scheduler
 from cgm_core.rewriting.steps import Observer, Steps
 from schemas import Rewrite, Turn
-from schemas.records import Role
 from schemas.settings import RewriteSettings
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Progress = Callable[[int], object]
+Earlier = Mapping[str, Sequence[Rewrite]]
 
 
 class Rewriter:
@@ -56,37 +63,44 @@ class Rewriter:
         checkpoint.prepare(device, chosen.precision)
         return cls(checkpoint, chosen)
 
-    def rewrite(self, history: Sequence[str], text: str) -> Rewrite:
-        """Rewrite `text`. `history` is taken as resolved; it alternates, the other speaker last."""
-        if isinstance(history, str):
-            raise TypeError("history is a list of strings, oldest first, and not one string")
-        own = self._settings.rewrite_roles[0]
-        roles: tuple[Role, Role] = (own, "assistant" if own == "user" else "user")
-        *earlier, turn = (
-            Turn(
-                dialogue_id="", turn_index=index, role=roles[(len(history) - index) % 2], text=said
-            )
-            for index, said in enumerate([*history, text])
-        )
+    def rewrite(self, history: Iterable[given.Said], text: given.Said) -> Rewrite:
+        """Rewrite `text`. `history` is taken as resolved, and may be OpenAI's messages.
+
+        Plain strings alternate, the other speaker last.
+        """
+        *earlier, turn = given.as_exchange(history, text, self._settings.rewrite_roles[0])
         cursor = self._cursor([turn])
         for said in earlier:
             cursor.history.add(said)
         self._run([cursor])
-        return cursor.rewrites[0]
+        return given.with_failures([turn], cursor.rewrites)[0]
 
+    @overload
     def rewrite_dialogues(
         self,
-        dialogues: Iterable[Iterable[Turn]],
-        on_progress: Callable[[int], object] | None = None,
+        dialogues: Iterable[Iterable[given.Message]],
+        on_progress: Progress | None = None,
         *,
-        earlier: Mapping[str, Sequence[Rewrite]] | None = None,
-    ) -> list[list[Rewrite]]:
-        """One `Rewrite` for every turn, in order.
+        earlier: Earlier | None = None,
+    ) -> list[list[Rewrite]]: ...
+
+    @overload
+    def rewrite_dialogues(
+        self, dialogues: "pd.DataFrame", on_progress: Progress | None = None
+    ) -> "pd.DataFrame": ...
+
+    def rewrite_dialogues(
+        self, dialogues: Any, on_progress: Progress | None = None, *, earlier: Earlier | None = None
+    ) -> Any:
+        """One `Rewrite` for every turn, in order; or a DataFrame of turns, with new columns.
 
         `on_progress(n)` hears that n more turns' share of the work is done. `earlier` has, by
         dialogue id, the rows of an earlier call from which a dialogue goes on.
         """
-        listed = list(map(list, dialogues))
+        if frames.is_frame(dialogues):
+            rewrite = partial(self.rewrite_dialogues, on_progress=on_progress, earlier=earlier)
+            return frames.with_rewrites(dialogues, rewrite)
+        listed = given.as_dialogues(dialogues)
         turns = [turn for dialogue in listed for turn in dialogue]
         pace = Pace(turns, self._settings.rewrite_roles, on_progress or (lambda count: None))
         cursors = [self._cursor(dialogue, pace.note) for dialogue in listed]
@@ -95,7 +109,7 @@ class Rewriter:
                 for row in earlier.get(cursor.turn.dialogue_id, ()):
                     cursor.history.add(row, row.rewrite)
         self._run(cursors, pace.report)
-        return [cursor.rewrites for cursor in cursors]
+        return list(map(given.with_failures, listed, (cursor.rewrites for cursor in cursors)))
 
     def with_ledger(self, ledger: Ledger) -> "Rewriter":
         """Internal: the same models, with the LLM's requests counted and kept in `ledger`."""
