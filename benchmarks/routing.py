@@ -13,7 +13,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from statistics import mean
 from typing import NamedTuple
@@ -44,6 +44,8 @@ GAIN = "share of the LLM's gain"
 TARGETS = {"fixed": 75, GAIN: 100}
 FIGURES = ("fixed", "on_target", "exact_match_complete", "nDCG@10", GAIN)
 
+Place = tuple[str, int]
+
 
 class Asked(NamedTuple):
     """A follow-up turn with a reference, and what the checks made of that reference."""
@@ -72,10 +74,12 @@ def labelled_sets(data: Path, dialogues: int | None) -> Iterator[Labelled]:
     search = Search(data)
     answers = {(q["dialogue_id"], q["turn_index"]): q["llm_rewrite"] for q in search.queries}
     labelled = [[replace(t, reference=answers.get(place(t))) for t in d] for d in search.dialogues]
-    yield Labelled("mtrag.dev", labelled[:dialogues], partial(in_search, search))
+    yield Labelled(
+        "mtrag.dev", labelled[:dialogues], partial(in_search, cache(partial(ndcg, search)))
+    )
 
 
-def place(turn: Turn) -> tuple[str, int]:
+def place(turn: Turn) -> Place:
     return turn.dialogue_id, turn.turn_index
 
 
@@ -86,11 +90,14 @@ def against_references(rows: Sequence[Rewrite]) -> dict[str, float]:
     return {f.metric: f.value for f in metrics.figures(counts) if f.value is not None}
 
 
-def in_search(search: Search, rows: Sequence[Rewrite]) -> dict[str, float]:
+def ndcg(search: Search, places: Sequence[Place], texts: Sequence[str]) -> float:
     known = {(query["dialogue_id"], query["turn_index"]): query for query in search.queries}
-    queries = [known[place(turn)] for turn in rows]
+    return search.ndcg([known[each] for each in places], texts)
+
+
+def in_search(score: Callable[..., float], rows: Sequence[Rewrite]) -> dict[str, float]:
     typed, found, best = (
-        search.ndcg(queries, [getattr(turn, form) for turn in rows])
+        score(tuple(map(place, rows)), tuple(getattr(turn, form) for turn in rows))
         for form in ("text", "rewrite", "reference")
     )
     return {"nDCG@10": found, GAIN: 100 * (found - typed) / (best - typed or float("nan"))}
@@ -125,8 +132,7 @@ def ask_stand_in(dialogues: Dialogues, config: CheckpointConfig) -> Iterator[Ask
                     history.add(turn, result.rewrite)
 
 
-def route(labelled: Labelled, asked: list[Asked], rewriter: Rewriter) -> Iterator[Point]:
-    local = {place(t): t for d in rewriter.rewrite_dialogues(labelled.dialogues) for t in d}
+def route(labelled: Labelled, asked: list[Asked], local: dict[Place, Rewrite]) -> Iterator[Point]:
     yield Point(None, 0, labelled.score([local[place(each.row)] for each in asked]))
     for below in THRESHOLDS:
         rows, sent = [], []
@@ -135,6 +141,10 @@ def route(labelled: Labelled, asked: list[Asked], rewriter: Rewriter) -> Iterato
             sent.append(was_sent and (is_foreign or is_doubtful(own, below)))
             rows.append(answer if sent[-1] and answer.status != "abstained" else own)
         yield Point(below, 100 * mean(sent), labelled.score(rows))
+
+
+def unchecked(asked: Asked) -> Asked:
+    return asked._replace(row=replace(asked.row, status="rewritten", rewrite=asked.row.reference))
 
 
 def print_checks(asked: dict[str, list[Asked]]) -> None:
@@ -158,7 +168,7 @@ def print_routing(curves: dict[str, list[Point]]) -> None:
 
 
 def plot(curves: dict[str, list[Point]], path: Path) -> None:
-    figure = Figure(figsize=(9, 3.4), layout="constrained")
+    figure = Figure(figsize=(11, 3.4), layout="constrained")
     figure.suptitle("An upper bound: the stand-in LLM answers with the reference", size=11)
     for axes, (name, points) in zip(figure.subplots(1, len(curves)), curves.items(), strict=True):
         metric = GAIN if GAIN in points[0].scores else "fixed"
@@ -187,11 +197,22 @@ def main() -> None:
     sets = list(labelled_sets(arguments.data, arguments.dialogues))
     asked = {each.name: list(ask_stand_in(each.dialogues, config)) for each in sets}
     print_checks(asked)
-    if not arguments.checks_only:
-        rewriter = Rewriter.load(arguments.model)
-        curves = {each.name: list(route(each, asked[each.name], rewriter)) for each in sets}
-        print_routing(curves)
-        plot(curves, arguments.plot)
+    if arguments.checks_only:
+        return
+    rewriter = Rewriter.load(arguments.model)
+    local = {
+        place(turn): turn
+        for each in sets
+        for dialogue in rewriter.rewrite_dialogues(each.dialogues)
+        for turn in dialogue
+    }
+    curves = {each.name: list(route(each, asked[each.name], local)) for each in sets}
+    # MTRAG's answers paraphrase, which the checks forbid. This shows the routing alone.
+    *_, mtrag = sets
+    taken = list(map(unchecked, asked[mtrag.name]))
+    curves[f"{mtrag.name}, no checks"] = list(route(mtrag, taken, local))
+    print_routing(curves)
+    plot(curves, arguments.plot)
 
 
 if __name__ == "__main__":
