@@ -71,7 +71,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         if arguments.preview < 1:
             parser.error("--preview takes a number of dialogues, at least 1")
         logs = Logs.find(inputs, reading, arguments.after)
-        preview(logs, arguments.preview, arguments.model, rewriting)
+        preview(logs, arguments.preview, arguments.model, rewriting, job.sample or 1)
         return 0
     if not arguments.output:
         parser.error("give --output DIR, or --preview N to write nothing")

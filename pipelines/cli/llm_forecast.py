@@ -9,7 +9,7 @@ from schemas.settings import RewriteSettings
 
 
 def forecast(
-    usage: Counter[str], shown: Sequence[Rewrite], run_turns: int, settings: RewriteSettings
+    usage: Counter[str], shown: Sequence[Rewrite], run_turns: float, settings: RewriteSettings
 ) -> str:
     doubtful = usage["sent"] + usage["over_the_cap"]
     own = sum(turn.role in settings.rewrite_roles for turn in shown)

@@ -46,7 +46,9 @@ class _Sample:
     counts: ReadCounts = field(default_factory=ReadCounts)
 
 
-def preview(logs: Logs, dialogues: int, model_name: str | None, rewriting: RewriteSettings) -> None:
+def preview(
+    logs: Logs, dialogues: int, model_name: str | None, rewriting: RewriteSettings, share: float = 1
+) -> None:
     console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
     splits = logs.splits
     model = PinnedCheckpoint.check(model_name)
@@ -81,7 +83,7 @@ def preview(logs: Logs, dialogues: int, model_name: str | None, rewriting: Rewri
     console.print(f"\n{_estimate(sample, splits, seconds_a_turn)}")
     if rewriting.llm:
         shown = [turn for dialogue in rewritten for turn in dialogue]
-        console.print(forecast(ledger.usage, shown, _turns_in(sample, splits), rewriting))
+        console.print(forecast(ledger.usage, shown, share * _turns_in(sample, splits), rewriting))
 
 
 def _print_mappings(console: Console, splits: Sequence[Split]) -> None:

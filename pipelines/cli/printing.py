@@ -35,6 +35,8 @@ def print_outcome(folder: RunFolder) -> None:
             f"{many(len(run['passed_over']), 'file')} and "
             f"{many(manifest['repeated_turns'], 'repeated turn')}."
         )
+    if unsampled := manifest.get("unsampled_turns"):
+        print(f"--sample left out {many(unsampled, 'turn')}.")
     print(printable(f"Output: {folder.root}"))
 
 

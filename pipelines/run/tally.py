@@ -8,7 +8,7 @@ from pipelines import files
 from pipelines.run.folder import INGEST, REJECTED, RunFolder
 from schemas.errors import AccountingError, InputError
 
-_COUNTS = ("read", "accepted", "rejected", "turns", "dialogues", "duplicates")
+_COUNTS = ("read", "accepted", "rejected", "turns", "dialogues", "duplicates", "unsampled")
 _COUNTS_AFTER = ("continued", "late", "repeated")
 _MOST_WARNINGS = 10
 
@@ -26,6 +26,7 @@ class Tally:
     turns: int = 0
     dialogues: int = 0
     duplicates: int = 0
+    unsampled: int = 0  # turns left out by --sample
     continued: int = 0  # dialogues that go on from earlier runs
     late: int = 0  # those of them whose new turns belong before an earlier one
     repeated: int = 0  # turns left out, since earlier runs have them
@@ -70,7 +71,8 @@ class Tally:
 
     def check_usable(self, folder: RunFolder, max_rejected: float) -> None:
         if self.rejected and (
-            not (self.turns or self.repeated) or self.rejected / self.read > max_rejected
+            not (self.turns or self.repeated or self.unsampled)
+            or self.rejected / self.read > max_rejected
         ):
             first = folder.read_rejected(folder.parts(REJECTED)[0])[0]
             limit = f", more than --max-rejected {max_rejected:g} allows" if self.turns else ""
@@ -79,6 +81,8 @@ class Tally:
                 f"{first.source_file} line {first.source_line}: {first.reason} "
                 f"(all are in {folder.path(REJECTED)})"
             )
+        if self.unsampled and not self.turns:
+            raise InputError("no dialogue fell in the sample: raise --sample")
         if not self.turns:
             raise InputError(f"the input holds no {'new ' if self.repeated else ''}turns")
 
@@ -91,6 +95,7 @@ class Tally:
             "continued_dialogues": self.continued,
             "late_dialogues": self.late,
             "repeated_turns": self.repeated,
+            "unsampled_turns": self.unsampled,
             "parts": self.parts,
             "warnings": self.warnings,
         }

@@ -13,6 +13,7 @@ from pipelines.run.stored import PartFile
 from pipelines.run.tally import Tally
 from pipelines.stages import chunks, links
 from pipelines.stages.continuing import Dialogue, as_history, by_id, go_on
+from pipelines.stages.sampling import is_sampled
 from schemas import Rejected, Turn, arrow
 
 # Chunks of new turns, tallies, and what comes from earlier runs.
@@ -45,6 +46,7 @@ class Grouper:
     groups: int
     part_size: int
     is_ingested: bool  # the input is another run's `turns`
+    sample: float | None = None
 
     def link_and_write(self, grouped: Group) -> tuple[str, Tally]:
         turns, tally = self._linked(*grouped)
@@ -83,6 +85,9 @@ class Grouper:
             if rejections := reject_if_too_long(dialogue.turns):
                 rejected += rejections
                 tally.turns -= len(dialogue.turns)
+            elif dialogue.turns and not is_sampled(dialogue.turns[0].dialogue_id, self.sample):
+                tally.turns -= len(dialogue.turns)
+                tally.unsampled += len(dialogue.turns)
             elif dialogue.turns:
                 kept.append(dialogue)
                 _count(dialogue, tally)

@@ -33,11 +33,13 @@ _logger = logging.getLogger(__name__)
 Source = tuple[int, Split, InputFile]
 
 
-def ingest_stage(folder: RunFolder, logs: Logs, part_size: int) -> Stage:
+def ingest_stage(
+    folder: RunFolder, logs: Logs, part_size: int, sample: float | None = None
+) -> Stage:
     by_path = {file.path: file for file in logs.files}
     sources = [(number, split, by_path[split.path]) for number, split in enumerate(logs.splits)]
     is_ingested = any(split.shape == "ingested" for split in logs.splits)
-    grouper = Grouper(folder, chunks.count_groups(logs.splits), part_size, is_ingested)
+    grouper = Grouper(folder, chunks.count_groups(logs.splits), part_size, is_ingested, sample)
     earlier = logs.earlier.folders if logs.earlier else ()
     pending = partial(_pending_sources, folder, sources, earlier)
     return Stage("ingest", pending, Ingest(grouper, goes_on=bool(earlier)))

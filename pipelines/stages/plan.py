@@ -40,10 +40,10 @@ def ingest_logs(
     finish = beam.Map(lifecycle.finish, folder)
     stages = [
         check_stage(folder),
-        ingest_stage(folder, logs, part_size),
+        ingest_stage(folder, logs, part_size, job.sample),
         Stage("finish", partial(_pending_manifest, folder, job.max_rejected), finish),
     ]
-    _run(stages, _describe("ingest", logs, part_size, [reading]), folder, runner, job)
+    _run(stages, _describe("ingest", logs, part_size, job.sample, [reading]), folder, runner, job)
     return folder
 
 
@@ -74,11 +74,13 @@ def rewrite_logs(
     rewriter = RunRewriter(model, rewriting.model_copy(update={"device": device}))
     stages = [
         check_stage(folder),
-        ingest_stage(folder, logs, part_size),
+        ingest_stage(folder, logs, part_size, job.sample),
         rewrite_stage(folder, rewriter, job, runner.inference_hints()),
         summarise_stage([folder], summarising),
     ]
-    run = _describe("rewrite", logs, part_size, [reading, rewriting, summarising], model)
+    run = _describe(
+        "rewrite", logs, part_size, job.sample, [reading, rewriting, summarising], model
+    )
     _run(stages, run, folder, runner, job)
     return folder
 
@@ -87,6 +89,7 @@ def _describe(
     command: str,
     logs: Logs,
     part_size: int,
+    sample: float | None,
     settings: Sequence[Settings],
     model: PinnedCheckpoint | None = None,
 ) -> dict[str, Any]:
@@ -96,7 +99,7 @@ def _describe(
         "format_version": OUTPUT_FORMAT,
         "code": code_version(),
         "command": command,
-        "settings": fields | {"part_size": part_size},
+        "settings": fields | {"part_size": part_size, "sample": sample},
         "model": model and model.described(fields["policy"]),
         **logs.described(),
     }

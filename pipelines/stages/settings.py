@@ -13,6 +13,9 @@ class JobSettings(Settings):
         description="turns in a part, the unit of work and of resumption; "
         f"by default {CPU_PART_TURNS:,} for a CPU and {GPU_PART_TURNS:,} for a GPU or for ingest",
     )
+    sample: float | None = Field(
+        None, gt=0, le=1, description="keep only about this share of the dialogues, chosen by id"
+    )
     max_rejected: float = Field(
         0.05, ge=0, le=1, description="stop if a larger share of the records cannot be read"
     )

@@ -16,6 +16,7 @@ from pipelines import evaluate, train
 from pipelines.readers import ReadSettings
 from pipelines.readers.labelled import read_labelled
 from pipelines.run.replies import shares_of
+from pipelines.stages.sampling import is_sampled
 from pipelines.transforms import RewriteDialogues
 from schemas import Turn
 from tests import tiny
@@ -140,6 +141,7 @@ def test_replies_are_kept_on_an_object_store(tiny_checkpoint, llm, bucket, tmp_p
     [
         ([], 3, "sent 3. A whole run would send about 12 turns and spend about 1,284 tokens."),
         (["--llm-max-turns", 4], 3, "1,284 tokens, but --llm-max-turns stops it at 4 and 428."),
+        (["--sample", 0.5], 3, "A whole run would send about 6 turns and spend about 642 tokens."),
         (["--llm-max-turns", 0], 0, "sent 0. A whole run would send about 12 turns and spend"),
     ],
 )
@@ -163,6 +165,26 @@ def test_the_transform_asks_the_llm_and_its_graph_has_no_key(tiny_checkpoint, ll
     assert KEY.encode() not in pickle.dumps(vars(transform))
     with pytest.raises(ValueError, match="needs a run's folder"):
         RewriteDialogues(**llm.settings, llm_max_turns=5)
+
+
+def test_of_a_sample_only_its_whole_dialogues_are_sent_and_the_rest_is_counted(
+    log, tiny_checkpoint, llm, tmp_path, capsys
+):
+    flags = (*llm.flags, *NEVER_SURE, "--sample")
+    assert run(log, tmp_path, tiny_checkpoint, *flags, 1e-9) == 2
+    assert "raise --sample" in error_line(capsys)
+    assert run(log, tmp_path, tiny_checkpoint, *flags, 0.5) == 0
+    kept = Counter(row.dialogue_id for row in rewrites_in(tmp_path))
+    assert set(kept.values()) == {5} and 0 < len(kept) == len(llm.asked) < 12
+    assert read_json(tmp_path / "manifest.json")["unsampled_turns"] == 60 - kept.total()
+    assert f"--sample left out {60 - kept.total()} turns" in capsys.readouterr().out
+    assert run(log, tmp_path, tiny_checkpoint, *flags, 0.6) == 2
+    assert "sample was 0.5" in error_line(capsys)
+
+
+def test_a_sample_has_about_its_share_and_holds_a_smaller_one():
+    small, large = ({n for n in range(4000) if is_sampled(f"d{n}", s)} for s in (0.05, 0.5))
+    assert small < large and 160 < len(small) < 240 and 1900 < len(large) < 2100
 
 
 def test_only_the_llms_answers_teach_where_every_turn_was_in_doubt(

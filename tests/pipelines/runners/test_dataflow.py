@@ -302,3 +302,13 @@ def test_bad_options_are_one_line(flags, told, capsys):
 def test_a_model_on_the_launchers_disk_is_refused(tiny_checkpoint, capsys):
     assert run(*PATHS[:2], tiny_checkpoint, *DRY_RUN) == 2
     assert f"workers cannot see {tiny_checkpoint}" in error_line(capsys)
+
+
+def test_workers_read_the_llms_key_from_their_own_environment(service, llm, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "key-of-the-launcher")
+    assert run(*PATHS, *service.flags, IMAGE, *llm.flags, "--llm-below=1") == 0
+    assert "key-of-the-launcher" not in f"{service.jobs}{staged_graph(service)}"
+    monkeypatch.setenv("OPENAI_API_KEY", "key-of-a-worker")
+    work_on(staged_graph(service))
+    check, *asked = (call.headers["authorization"] for call in llm.calls)
+    assert (check, set(asked)) == ("Bearer key-of-the-launcher", {"Bearer key-of-a-worker"})
