@@ -1,0 +1,55 @@
+"""Examples a second in training the default checkpoint on real chats.
+
+python -m benchmarks.training "$CGM_DATA"
+"""
+
+import argparse
+import time
+from contextlib import nullcontext
+from pathlib import Path
+
+from benchmarks.bench import header, row
+from cgm_core.checkpoint.contents import locate
+from cgm_core.gate.classifier import length
+from cgm_core.kernels.frozen import fastest_precision, sped_up
+from cgm_core.rewriting.models import Checkpoint
+from cgm_core.training.data.lessons import Group, Mix, Teacher
+from cgm_core.training.data.samples import samples_of
+from cgm_core.training.loop import in_batches
+from pipelines.readers import ReadSettings, read_dialogues
+from schemas.recipe import Augmentation
+
+FROZEN_LAYERS = 8
+
+
+def rate(model, batches) -> str:
+    """The first batch warms up."""
+    model.train().loss(batches[0]).backward()
+    start = time.perf_counter()
+    for batch in batches[1:]:
+        model.loss(batch).backward()
+    return f"{sum(map(len, batches[1:])) / (time.perf_counter() - start):.1f}"
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    data = parser.parse_args().data
+    checkpoint = Checkpoint.load(locate(None))
+    generator, gate, shape = checkpoint.generator, checkpoint.gate, checkpoint.config.generator
+    dialogues, _ = read_dialogues([f"{data}/chats/*.train.jsonl"], ReadSettings())
+    samples = list(samples_of(dialogues[::8], shape.window, shape.focus))
+    teacher, mix = (
+        Teacher(checkpoint.config, generator),
+        Mix([Group(samples, 1)], Augmentation(), 0),
+    )
+    for_generator = in_batches(teacher.for_generator(mix), 8, len, 0)[:4]
+    for_gate = in_batches(teacher.for_gate(mix), 16, lambda lesson: length(lesson[0]), 0)[:4]
+
+    fastest = fastest_precision(generator.device)
+    header("examples a second", "generator", "gate")
+    for name, manner in (("peft, fp32", lambda *_: nullcontext()), (fastest, sped_up)):
+        with manner(generator, fastest), manner(gate, fastest):
+            row(name, rate(generator, for_generator), rate(gate, for_gate))
+    with sped_up(generator, fastest, FROZEN_LAYERS):
+        row(f"{fastest}, {FROZEN_LAYERS} layers frozen", rate(generator, for_generator), "")
