@@ -4,8 +4,7 @@ import hashlib
 from functools import cache
 from pathlib import Path
 
-from schemas.versions import VERSION
-
+VERSION = "0.1.0"
 PACKAGES = ("schemas", "cgm_core", "pipelines")
 
 

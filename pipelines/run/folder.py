@@ -10,7 +10,9 @@ from pipelines.run.parts import FIRST_PART, PART_NAME
 from pipelines.run.stored import PartFile
 from schemas import Rejected, Rewrite, Turn, arrow
 from schemas.errors import DamagedPart, InputError
-from schemas.versions import OUTPUT_FORMAT
+
+# Raising it needs a migration from every earlier value.
+OUTPUT_FORMAT = 2
 
 RUN = "run.json"
 INGEST = "ingest.json"

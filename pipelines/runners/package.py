@@ -10,9 +10,8 @@ import tarfile
 from importlib import metadata, resources
 from pathlib import Path
 
-from pipelines.run.code import PACKAGES
+from pipelines.run.code import PACKAGES, VERSION
 from schemas.errors import InputError
-from schemas.versions import VERSION
 
 _PYPROJECT = """\
 [build-system]

@@ -12,7 +12,7 @@ from pipelines import files
 from pipelines.readers import ReadSettings
 from pipelines.run import lifecycle
 from pipelines.run.code import code_version
-from pipelines.run.folder import MANIFEST, RunFolder, run_id
+from pipelines.run.folder import MANIFEST, OUTPUT_FORMAT, RunFolder, run_id
 from pipelines.run.parts import CPU_PART_TURNS, GPU_PART_TURNS
 from pipelines.run.tally import Tally
 from pipelines.runners import Runner
@@ -28,7 +28,6 @@ from pipelines.transforms.inference import RunRewriter
 from pipelines.transforms.pinned_checkpoint import PinnedCheckpoint
 from schemas.errors import InputError
 from schemas.settings import RewriteSettings, Settings
-from schemas.versions import OUTPUT_FORMAT
 
 
 def ingest_logs(
