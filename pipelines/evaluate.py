@@ -8,7 +8,12 @@ from pipelines.cli.faults import command
 from pipelines.cli.flags import add_settings, parse_settings
 from pipelines.cli.job_parser import JobParser
 from pipelines.cli.printing import print_comparison
-from pipelines.evaluation.job import EvaluateSettings, compare_systems, review_system, score_system
+from pipelines.evaluation.evaluating import (
+    EvaluateSettings,
+    compare_systems,
+    review_system,
+    score_system,
+)
 from pipelines.evaluation.systems import Run, open_systems
 from pipelines.readers import ReadSettings
 from pipelines.report.terminal import printable

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from cgm_core.generators.llm.faults import find_llm_fault
+from cgm_core.generators.llm.answer_checks import find_llm_fault
 from cgm_core.generators.llm.generator import LONGEST_TURN, LLMGenerator
 from cgm_core.generators.protocol import Candidate, Request
 from cgm_core.rewriting.doubt import is_doubtful

@@ -18,7 +18,7 @@ from pipelines.readers.split import Split
 from pipelines.report.terminal import printable
 from pipelines.run.folder import LINKS, REWRITES
 from pipelines.run.progress import duration
-from pipelines.stages import links
+from pipelines.stages import stored_links
 from pipelines.stages.continuing import Dialogue, by_id, go_on
 from pipelines.stages.logs import Logs
 from pipelines.transforms.pinned_checkpoint import PinnedCheckpoint
@@ -125,9 +125,10 @@ def _assembled(sample: _Sample, logs: Logs) -> list[Dialogue]:
             turn for part in parts for turn in read(part.read()) if turn.dialogue_id in ids
         )
 
-    unlinked = earlier(LINKS, links.from_table, sample.dialogues)
+    unlinked = earlier(LINKS, stored_links.from_table, sample.dialogues)
     linked = [
-        links.link_after(turns, unlinked.get(key, ()))[0] for key, turns in sample.dialogues.items()
+        stored_links.link_after(turns, unlinked.get(key, ()))[0]
+        for key, turns in sample.dialogues.items()
     ]
     rows = earlier(REWRITES, table_to_rewrites, {t.dialogue_id for turns in linked for t in turns})
     return [dialogue for turns in linked for dialogue in go_on(turns, rows)]

@@ -15,8 +15,8 @@ from pipelines.run.folder import (
     TURNS,
     RunFolder,
 )
+from pipelines.run.llm_replies import is_a_file_of_replies
 from pipelines.run.parts import FIRST_PART, PART_NAME
-from pipelines.run.replies import is_a_file_of_replies
 from schemas import arrow
 from schemas.errors import InputError
 

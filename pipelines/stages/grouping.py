@@ -11,7 +11,7 @@ from pipelines.run.folder import EARLIER, LINKS, REJECTED, TURNS, RunFolder
 from pipelines.run.parts import part_name
 from pipelines.run.stored import PartFile
 from pipelines.run.tally import Tally
-from pipelines.stages import chunks, links
+from pipelines.stages import chunks, stored_links
 from pipelines.stages.continuing import Dialogue, as_history, by_id, go_on
 from pipelines.stages.sampling import is_sampled
 from schemas import Rejected, Turn, arrow
@@ -27,7 +27,7 @@ class EarlierPart(NamedTuple):
     def spread(self, groups: int) -> Iterator[tuple[int, "Carried"]]:
         table = self.file.read()
         turns: Sequence[Turn] = (
-            links.from_table(table)
+            stored_links.from_table(table)
             if self.file.table == LINKS
             else list(map(as_history, arrow.table_to_rewrites(table)))
         )
@@ -67,12 +67,12 @@ class Grouper:
 
     def _linked(self, group: int, records: Iterable[Any]) -> tuple[list[Turn], Tally]:
         turns, earlier, tally = _opened(records)
-        linked, rejected, kept = links.link_after(turns, earlier)
+        linked, rejected, kept = stored_links.link_after(turns, earlier)
         tally.turns += len(linked) - len(turns)
         self._reject(rejected, part_name(self.groups + group, 0), tally)
         if kept:
             file = PartFile(self.folder.root, LINKS, part_name(group, 0))
-            tally.files |= file.write(links.to_table(kept))
+            tally.files |= file.write(stored_links.to_table(kept))
         return linked, tally
 
     def _written(

@@ -13,8 +13,8 @@ from cgm_core.rewriting.doubt import is_the_llms
 from pipelines import files
 from pipelines.run.code import code_version
 from pipelines.run.folder import EARLIER, REWRITES, TURNS, RunFolder
+from pipelines.run.llm_replies import PartLedger, shares_of
 from pipelines.run.parts import Part
-from pipelines.run.replies import PartLedger, shares_of
 from pipelines.run.stored import PartFile
 from pipelines.run.tally import Tally
 from pipelines.runners.base import Stage

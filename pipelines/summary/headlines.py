@@ -11,7 +11,7 @@ from pipelines.report.terminal import printable
 from pipelines.report.wording import HEADLINE_METRICS, many, score
 from pipelines.summary.llm_usage import told_of_llm
 from pipelines.summary.merging import Statistics, sampled
-from pipelines.summary.rows import metric_rows, overall, rejected_count
+from pipelines.summary.metric_rows import metric_rows, overall, rejected_count
 
 _REWRITES_SHOWN = 4
 

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 from cgm_core.rewriting.doubt import is_the_llms
 from pipelines.report.wording import many
-from pipelines.run.replies import usage_of
+from pipelines.run.llm_replies import usage_of
 from pipelines.run.stored import PartFile
 from pipelines.summary.merging import Statistics
-from pipelines.summary.rows import overall
+from pipelines.summary.metric_rows import overall
 from schemas import Rewrite
 
 

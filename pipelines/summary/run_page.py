@@ -13,7 +13,7 @@ from pipelines.report.page import render
 from pipelines.report.wording import CHARTED_METRICS, HEADLINE_METRICS
 from pipelines.summary.llm_usage import told_of_llm
 from pipelines.summary.merging import MOST_LABELS, OTHER_LABELS, Statistics, sampled
-from pipelines.summary.rows import MetricRow, metric_rows, overall, rejected_count
+from pipelines.summary.metric_rows import MetricRow, metric_rows, overall, rejected_count
 
 _PHRASES_SHOWN = 12
 

@@ -9,9 +9,9 @@ from cgm_core.metrics import Counts, Prediction, coverage
 from cgm_core.rewriting.history import is_spoken
 from pipelines.report.explaining import cause, judge
 from pipelines.run.parts import by_dialogue
+from pipelines.summary.excerpts import sample_dialogues, sample_phrases, sample_rejected
 from pipelines.summary.groups import grouped, label
 from pipelines.summary.merging import Statistics, add, merge_statistics
-from pipelines.summary.samples import sample_dialogues, sample_phrases, sample_rejected
 from pipelines.summary.settings import SummarySettings
 from schemas import Rejected, Rewrite
 

@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from pipelines import files
 from pipelines.summary.merging import Statistics, without_text
-from pipelines.summary.rows import metric_rows
+from pipelines.summary.metric_rows import metric_rows
 from pipelines.summary.run_page import render_run
 from pipelines.summary.settings import SummarySettings
 

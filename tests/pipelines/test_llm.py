@@ -15,7 +15,7 @@ from apache_beam.testing.util import assert_that, equal_to
 from pipelines import evaluate, train
 from pipelines.readers import ReadSettings
 from pipelines.readers.labelled import read_labelled
-from pipelines.run.replies import shares_of
+from pipelines.run.llm_replies import shares_of
 from pipelines.stages.sampling import is_sampled
 from pipelines.transforms import RewriteDialogues
 from schemas import Turn

@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from pipelines.summary import samples
+from pipelines.summary import excerpts
 from schemas import Rejected
 from tests.made_rewrites import dialogue, flat, reply, turn, withheld
 from tests.pipelines.report.pages import SMALL, Page, write
@@ -68,7 +68,7 @@ def test_the_runs_own_threshold_is_given(tmp_path, flag, default, said):
 def test_phrases_from_a_sample_of_the_edits_are_scaled_and_marked(tmp_path, monkeypatch):
     rewrites = dialogue("d", *[turn("Why?", "Why Rome?")] * 12)
     assert "rome12" in Page(write(tmp_path, rewrites)).text
-    monkeypatch.setattr(samples, "PHRASES_SAMPLED", 4)
+    monkeypatch.setattr(excerpts, "PHRASES_SAMPLED", 4)
     assert "rome≈12 Approximate: estimated from 4 of 12" in Page(write(tmp_path, rewrites)).text
 
 

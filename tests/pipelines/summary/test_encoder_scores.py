@@ -9,7 +9,7 @@ from pipelines.summary import (
     encoder_statistics,
     merge_statistics,
 )
-from pipelines.summary.rows import metric_rows
+from pipelines.summary.metric_rows import metric_rows
 from schemas.errors import InputError
 from tests.made_rewrites import dialogue, flat, turn, varied_dialogues
 

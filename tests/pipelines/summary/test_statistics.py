@@ -19,7 +19,7 @@ from pipelines.summary import (
     write_summary,
 )
 from pipelines.summary.merging import MOST_LABELS, OTHER_LABELS
-from pipelines.summary.rows import metric_rows
+from pipelines.summary.metric_rows import metric_rows
 from schemas import Rejected
 from tests.made_rewrites import dialogue, flat, reply, turn, varied_dialogues, withheld
 

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from cgm_core.generators.llm import prompt
-from cgm_core.generators.llm.faults import find_llm_fault
+from cgm_core.generators.llm.answer_checks import find_llm_fault
 from schemas import Example
 
 

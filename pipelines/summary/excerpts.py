@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from itertools import islice
 from typing import Any
 
-from cgm_core.generators.llm.faults import find_llm_fault
+from cgm_core.generators.llm.answer_checks import find_llm_fault
 from cgm_core.text.faithfulness import Fault, find_fault
 from cgm_core.text.words import plain_words
 from pipelines.report.explaining import difference_from_reference, explain, judge

@@ -1,6 +1,6 @@
 import pytest
 
-from cgm_core.generators.llm.faults import find_llm_fault
+from cgm_core.generators.llm.answer_checks import find_llm_fault
 from schemas import Example
 
 DUNE = ("Who wrote Dune?", "Frank Herbert wrote Dune. He was born in Tacoma.")
