@@ -116,6 +116,9 @@ class Server:
         completion = self._post(messages, body, retries)
         choice, usage = completion.choices[0], completion.usage or _Usage()
         answer = choice.message.content or choice.message.refusal or ""
+        # A gateway may tell of a bad key in the answer's place. A made-up key may be a mere word.
+        if not any(self._key.lower() in message["content"].lower() for message in messages):
+            answer = answer.replace(self._key, "[key]")
         return Reply(
             str(self._settings.llm),
             prompt.rewrite_in(answer, text),

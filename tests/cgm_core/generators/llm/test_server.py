@@ -142,3 +142,14 @@ def test_bad_settings_are_refused(settings, told):
     with pytest.raises(ValueError, match=told) as raised:
         RewriteSettings(**settings)
     assert KEY not in str(raised.value)
+
+
+@pytest.mark.parametrize(
+    ("key", "kept"),
+    [(KEY, "Who is Bo? [key]"), ("Bo", "Who is Bo? Bo"), ("", "Who is Bo?")],
+    ids=["a secret", "a word of the dialogue", "none"],
+)
+def test_an_answer_that_quotes_the_key_is_kept_without_it(llm, monkeypatch, key, kept):
+    monkeypatch.setenv("OPENAI_API_KEY", key)
+    llm.respond = lambda call: f"Who is Bo? {key}"
+    assert ask(llm).text == kept
