@@ -50,6 +50,13 @@ class Referral:
         return Referred(turn, history, focus, Request(example, self._settings.policy), local)
 
     def conclude(self, job: Referred, candidate: Candidate | Exception) -> Outcome:
+        outcome = self._judged(job, candidate)
+        # The row will not show that the local generator worked, which `--max-failed` must know.
+        if outcome is not job.local and job.local.confidence is not None:
+            self.llm.ledger.usage.update(replaced=1)
+        return outcome
+
+    def _judged(self, job: Referred, candidate: Candidate | Exception) -> Outcome:
         """The row gets no confidence: nothing was calibrated on this LLM."""
         if isinstance(candidate, Exception):
             return job.local

@@ -67,7 +67,8 @@ class PartLedger(Ledger):
         for reply in self._replies.values():
             paid.count(reply)
         servers = Counter(reply.server for reply in self._replies.values())
-        usage = {**paid.usage, "over_the_cap": self.usage["over_the_cap"], "servers": servers}
+        of_the_rows = {name: self.usage[name] for name in ("over_the_cap", "replaced")}
+        usage = {**paid.usage, **of_the_rows, "servers": servers}
         replies = {key: reply._asdict() for key, reply in sorted(self._replies.items())}
         files.write_json(self._whole, {"usage": usage, "replies": replies})
         files.delete([files.join(self._folder, name) for name in files.list_files(self._folder)])

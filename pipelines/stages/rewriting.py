@@ -9,11 +9,10 @@ from typing import NamedTuple
 
 import apache_beam as beam
 
-from cgm_core.rewriting.doubt import is_the_llms
 from pipelines import files
 from pipelines.run.code import code_version
 from pipelines.run.folder import EARLIER, REWRITES, TURNS, RunFolder
-from pipelines.run.llm_replies import PartLedger, shares_of
+from pipelines.run.llm_replies import PartLedger, shares_of, usage_of
 from pipelines.run.parts import Part
 from pipelines.run.stored import PartFile
 from pipelines.run.tally import Tally
@@ -78,9 +77,11 @@ def _write_part(done: tuple[PartFile, list[Rewrite]], max_failed: float) -> str:
 def _check_failures(part: PartFile, rewrites: list[Rewrite], max_failed: float) -> None:
     """One failure is its turn's. Turns that the gate settled say nothing of the generator."""
     reasons = Counter(turn.reason for turn in rewrites if turn.status == "failed")
-    failed = reasons.total()
-    tried = failed + sum(turn.confidence is not None or is_the_llms(turn) for turn in rewrites)
-    if failed > 1 and failed / tried > max_failed:
+    if (failed := reasons.total()) <= 1:
+        return
+    generated = sum(turn.confidence is not None for turn in rewrites)
+    tried = failed + generated + usage_of(part).get("replaced", 0)
+    if failed / tried > max_failed:
         reason = " ".join(str(reasons.most_common(1)[0][0]).split())
         raise ModelError(
             f"the model failed on {failed:,} of the {tried:,} turns that it tried in {part.name}, "

@@ -12,6 +12,7 @@ import pytest
 from apache_beam.runners.portability.fn_api_runner import FnApiRunner
 from apache_beam.testing.util import assert_that, equal_to
 
+from cgm_core.generators.cgm.tuned import TunedDecoder
 from pipelines import evaluate, train
 from pipelines.readers import ReadSettings
 from pipelines.readers.labelled import read_labelled
@@ -92,6 +93,19 @@ def test_a_run_fails_with_its_server_and_resumes_without_paying_twice(
     assert len(paid) == len(set(paid)) == 12
     assert sum(row.rewritten_by == "llm" for row in rewrites_in(tmp_path)) == 12
     assert read_json(tmp_path / "manifest.json")["llm"]["servers"] == {llm.url: 3, moved.url: 9}
+
+
+def test_the_llms_answers_hide_no_broken_generator(
+    log, tiny_checkpoint, llm, tmp_path, monkeypatch, capsys
+):
+    flags = (*llm.flags, "--llm-below=1")
+    with monkeypatch.context() as patch:
+        patch.setattr(TunedDecoder, "_choose", None)
+        assert run(log, tmp_path, tiny_checkpoint, *flags) == 1
+    assert "2 of the 2 turns that it tried" in error_line(capsys)
+    assert run(log, tmp_path, tiny_checkpoint, *flags) == 0
+    sent = read_json(tmp_path / "manifest.json")["llm"]
+    assert (sent["rows"], sent["replaced"]) == ({"rewritten": 12, "unchanged": 12}, 12)
 
 
 def test_the_cap_holds_across_parts_resumes_and_redone_parts(

@@ -30,7 +30,7 @@ class LLMGenerator:
     kind = "llm"
 
     def __init__(self, server: Server, settings: RewriteSettings, ledger: Ledger) -> None:
-        self._server, self._concurrency, self._ledger = server, settings.llm_concurrency, ledger
+        self._server, self._concurrency, self.ledger = server, settings.llm_concurrency, ledger
 
     def fit(self, example: Example) -> Example:
         """A turn mostly points into the utterance just before it, so that one keeps more."""
@@ -48,7 +48,7 @@ class LLMGenerator:
         """The server has its own."""
 
     def queue(self, beams: int = 1) -> "LLMQueue":
-        return LLMQueue(self._server, self._ledger, self._concurrency)
+        return LLMQueue(self._server, self.ledger, self._concurrency)
 
 
 class LLMQueue:
