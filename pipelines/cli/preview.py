@@ -51,7 +51,7 @@ def preview(
 ) -> None:
     console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
     splits = logs.splits
-    model = PinnedCheckpoint.check(model_name)
+    model = PinnedCheckpoint.check(model_name, rewriting.policy)
     _print_mappings(console, splits)
     sample = _read_start(splits, dialogues)
     for warning in worded(sample.counts.warnings, *(split.warnings for split in splits)):

@@ -55,6 +55,9 @@ class Runner:
     def check_paths(self, paths: Sequence[str]) -> None:
         """Refuse the paths that the workers are known not to reach."""
 
+    def check_extra(self, extra: str) -> None:
+        """Refuse a job that needs an extra which the workers are known to lack."""
+
     def inference_hints(self) -> Mapping[str, str]:
         return {}
 

@@ -65,6 +65,15 @@ class DataflowRunner(Runner):
             if not is_remote(path):
                 raise InputError(f"Dataflow's workers cannot see {path}: give a gs:// path")
 
+    def check_extra(self, extra: str) -> None:
+        setup = self.options.view_as(SetupOptions)
+        image = self.options.view_as(WorkerOptions).sdk_container_image
+        if not (image or setup.setup_file or setup.requirements_file):
+            raise InputError(
+                f"Dataflow's workers would lack the {extra} extra: "
+                "give --sdk_container_image, built from deploy/Dockerfile"
+            )
+
     def inference_hints(self) -> Mapping[str, str]:
         return self.hints
 

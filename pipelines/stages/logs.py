@@ -11,6 +11,7 @@ from pipelines.readers.split import Split
 from pipelines.run.earlier import UnreadFiles, open_earlier
 from pipelines.run.fingerprints import InputFile, look_at
 from pipelines.run.series import Series
+from schemas.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -38,9 +39,26 @@ class Logs:
     def earlier_paths(self) -> list[str]:
         return [folder.root for folder in self.earlier.folders] if self.earlier else []
 
+    @property
+    def _earlier_runs(self) -> Sequence[dict[str, Any]]:
+        return self.earlier.runs if self.earlier else ()
+
+    def check_sample(self, sample: float | None) -> None:
+        """A file is passed over whole, so what a smaller sample left out of it would be lost."""
+        passed_over = {file["fingerprint"]: file["path"] for file in self.passed_over}
+        for path, run in zip(self.earlier_paths, self._earlier_runs, strict=True):
+            share = run["settings"].get("sample") or 1
+            read = passed_over.keys() & {file["fingerprint"] for file in run["inputs"]}
+            if read and share < (sample or 1):
+                raise InputError(
+                    f"{path} took only --sample {share:g} of {passed_over[min(read)]}, and the "
+                    "rest would be passed over: leave that run out of --after, or that file "
+                    "out of --input"
+                )
+
     def described(self) -> dict[str, Any]:
         """For `run.json`."""
-        runs = zip(self.earlier_paths, self.earlier.runs if self.earlier else (), strict=True)
+        runs = zip(self.earlier_paths, self._earlier_runs, strict=True)
         return {
             "inputs": [file.described() for file in self.files],
             "after": [{"path": path, "id": run["id"]} for path, run in runs],

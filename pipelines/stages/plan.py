@@ -60,10 +60,13 @@ def rewrite_logs(
 ) -> RunFolder:
     """Everything that can be checked is checked before the output is touched."""
     runner.check_paths([*inputs, output, *after])
+    if rewriting.llm:
+        runner.check_extra("llm")
     folder, logs = RunFolder(files.absolute(output)), Logs.find(inputs, reading, after)
     if folder.root in logs.earlier_paths:
         raise InputError(f"{folder.root} is one of the earlier runs: give another --output")
-    model = PinnedCheckpoint.check(model_name)
+    logs.check_sample(job.sample)
+    model = PinnedCheckpoint.check(model_name, rewriting.policy)
     runner.check_paths([*model.local_paths, *logs.earlier_paths])
     check_encoders(summarising)
     if not runner.is_dry_run and (job.overwrite or not folder.has(MANIFEST)):
@@ -93,13 +96,12 @@ def _describe(
     model: PinnedCheckpoint | None = None,
 ) -> dict[str, Any]:
     """`run.json`: all that decides what is written."""
-    fields = _fields(settings)
     run = {
         "format_version": OUTPUT_FORMAT,
         "code": code_version(),
         "command": command,
-        "settings": fields | {"part_size": part_size, "sample": sample},
-        "model": model and model.described(fields["policy"]),
+        "settings": _fields(settings) | {"part_size": part_size, "sample": sample},
+        "model": model and model.described(),
         **logs.described(),
     }
     return {"id": run_id(run)} | run

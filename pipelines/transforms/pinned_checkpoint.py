@@ -13,7 +13,7 @@ import cgm_core
 from cgm_core.checkpoint import contents
 from pipelines import files
 from schemas.errors import CheckpointError
-from schemas.settings import RewriteSettings
+from schemas.settings import Policy, RewriteSettings
 
 if TYPE_CHECKING:
     from cgm_core.rewriting.rewriter import Rewriter
@@ -27,28 +27,26 @@ class PinnedCheckpoint:
 
     name: str | None
     fingerprint: str
-    min_confidence: dict[str, float] = field(default_factory=dict, compare=False)  # by policy
+    min_confidence: float | None = field(default=None, compare=False)  # under the job's policy
 
     @classmethod
-    def check(cls, name: str | None) -> "PinnedCheckpoint":
-        """Refuse a missing or damaged checkpoint, without the seconds that torch costs."""
+    def check(cls, name: str | None, policy: Policy = "full") -> "PinnedCheckpoint":
+        """Refuse a checkpoint that is missing, damaged or untaught, without waiting for torch."""
         if name and not contents.is_shipped(name) and Path(name).expanduser().is_dir():
             name = files.absolute(name)
         with _on_disk(name) as path:
             config = contents.read_config(path)
-            least: dict[str, float] = {
-                each: config.calibration_of(each).min_confidence for each in config.policies
-            }
+            least = config.calibration_of(policy).min_confidence
             return cls(name, contents.fingerprint(path), least)
 
     @property
     def local_paths(self) -> list[str]:
         return [self.name] if self.name and Path(self.name).is_absolute() else []
 
-    def described(self, policy: str) -> dict[str, object]:
+    def described(self) -> dict[str, object]:
         """For `run.json`. The report gives the threshold, which no row holds."""
         named: dict[str, object] = {"name": self.name or "default", "fingerprint": self.fingerprint}
-        return named | {"min_confidence": self.min_confidence.get(policy)}
+        return named | {"min_confidence": self.min_confidence}
 
     def load(self, settings: RewriteSettings) -> "Rewriter":
         with _LOADING:

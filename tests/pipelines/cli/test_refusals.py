@@ -28,6 +28,7 @@ from tests.pipelines.support import error_line, run, write_log
         (["--input", "/nowhere/*.jsonl"], "matches no file"),
         (["--model", "/nowhere/model"], "/nowhere/model"),
         (["--output", "nosuch://bucket/out"], "nosuch://bucket/out"),
+        (["--policy", "minimal"], "was not taught the minimal policy"),
         (["--preview", "0"], "at least 1"),
     ],
 )

@@ -304,6 +304,11 @@ def test_a_model_on_the_launchers_disk_is_refused(tiny_checkpoint, capsys):
     assert f"workers cannot see {tiny_checkpoint}" in error_line(capsys)
 
 
+def test_an_llm_is_refused_where_workers_would_lack_its_client(llm, capsys):
+    assert run(*PATHS, *DRY_RUN, *llm.flags) == 2
+    assert "would lack the llm extra" in error_line(capsys)
+
+
 def test_workers_read_the_llms_key_from_their_own_environment(service, llm, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "key-of-the-launcher")
     assert run(*PATHS, *service.flags, IMAGE, *llm.flags, "--llm-below=1") == 0

@@ -251,3 +251,14 @@ def test_an_ingest_folder_goes_on(day_after_day, tiny_checkpoint, tmp_path):
     assert ingest.main([f"--input={log}", f"--output={tmp_path}/read"]) == 0
     assert run(tmp_path / "read", tmp_path / "next", tiny_checkpoint, "--after", first) == 0
     assert said(first, tmp_path / "next") == ASKED
+
+
+def test_what_a_sample_left_out_is_not_passed_over(tiny_checkpoint, tmp_path, capsys):
+    (logs := tmp_path / "logs").mkdir()
+    rows, monday, tuesday = copy_task(), tmp_path / "monday", tmp_path / "tuesday"
+    write_log(logs / "0.jsonl", rows[:30])
+    assert run(logs, monday, tiny_checkpoint, "--sample=0.6") == 0
+    write_log(logs / "1.jsonl", rows[30:])
+    assert run(logs, tuesday, tiny_checkpoint, "--after", monday) == 2
+    assert f"took only --sample 0.6 of {logs / '0.jsonl'}" in error_line(capsys)
+    assert run(logs, tuesday, tiny_checkpoint, "--after", monday, "--sample=0.6") == 0
