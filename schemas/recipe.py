@@ -13,7 +13,7 @@ Share = Annotated[float, Field(ge=0, le=1)]
 
 
 class Source(Settings):
-    """Training logs, and how often each part sees one of their turns in an epoch."""
+    """Training logs, and how often each model sees one of their turns in an epoch."""
 
     input: str
     generator_passes: float = Field(1.0, ge=0)

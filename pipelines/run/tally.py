@@ -1,4 +1,4 @@
-"""What ingest counted. Once it is in `ingest.json`, the first stage is done."""
+"""What ingest counted. Once it is in `ingest.json`, that stage is done."""
 
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field

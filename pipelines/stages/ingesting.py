@@ -1,4 +1,4 @@
-"""The first stage: logs to parts of whole dialogues in `turns`, and the rest to `rejected`."""
+"""The ingest stage: logs to parts of whole dialogues in `turns`, and the rest to `rejected`."""
 
 import logging
 from collections.abc import Iterable, Iterator, Sequence

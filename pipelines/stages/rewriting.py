@@ -1,4 +1,4 @@
-"""The second stage: each part of `turns` becomes the part of `rewrites` with its name."""
+"""The rewrite stage: each part of `turns` becomes the part of `rewrites` with its name."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping

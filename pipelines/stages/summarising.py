@@ -1,4 +1,4 @@
-"""The last stage: a run's folder to its metrics and report.
+"""The summarise stage: a run's folder to its metrics and report.
 
 It reads the parts again rather than follow the model, so that a GPU never waits for it.
 """

@@ -103,7 +103,7 @@ def _statuses(counts: Counts) -> dict[str, int]:
 
 
 def _own_threshold(run: Mapping[str, Any]) -> float | None:
-    """The flag's, else the checkpoint's, which release 0.1.0 did not record."""
+    """The flag's, else the checkpoint's, which output format 1 does not record."""
     given = run.get("settings", {}).get("min_confidence")
     return (run.get("model") or {}).get("min_confidence") if given is None else given
 
