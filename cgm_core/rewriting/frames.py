@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from typing import Any
 
-from cgm_core.rewriting.given import is_null
+from cgm_core.rewriting.given import as_role, is_null
 from schemas import Rewrite, Turn
 from schemas.names import TURN_COLUMNS, names, plain
 
@@ -81,7 +81,7 @@ def _turn(columns: dict[str, list[Any]], row: int, index: int) -> Turn:
     return Turn(
         dialogue_id=str(values["dialogue_id"]),
         turn_index=index,
-        role=values.get("role", "user"),
+        role=as_role(values.get("role")),
         # A spreadsheet makes a number of the message "42".
         text=str(text) if isinstance(text, int | float) and not is_null(text) else text,
         reference=reference if isinstance(reference, str) else None,

@@ -1,6 +1,7 @@
 """From what callers pass to turns. Anything else is a `TypeError` that says what is wanted."""
 
-from collections.abc import Iterable, Mapping, Sequence, Set
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
@@ -59,19 +60,22 @@ def is_null(value: object) -> bool:
 def _as_dialogue(dialogue: object, name: str) -> list[Turn]:
     if isinstance(dialogue, Mapping) and "messages" in dialogue:
         name, dialogue = str(dialogue.get("id", name)), dialogue["messages"]
-    items = _items(dialogue, "each dialogue is a list of turns (for one, pass [dialogue])")
+    items = list(_items(dialogue, "each dialogue is a list of turns (for one, pass [dialogue])"))
     for item in items:
         if not _is_message(item):
             raise TypeError(f"each turn of a dialogue is {_MESSAGE}, not {_kind(item)}")
     return [_as_turn(item, name, index) for index, item in enumerate(items)]
 
 
-def _items(given: object, wanted: str) -> list[Any]:
+def _items(given: object, wanted: str) -> Iterable[Any]:
+    """Not yet listed: a group from `itertools.groupby` is emptied when the next is taken."""
     # Each of these would give letters, keys or column names, or its items in no order.
-    is_misleading = isinstance(given, str | bytes | Mapping | Set) or hasattr(given, "columns")
+    is_misleading = isinstance(given, str | bytes | Mapping | set | frozenset) or hasattr(
+        given, "columns"
+    )
     if is_misleading or not isinstance(given, Iterable):
         raise TypeError(f"{wanted}, and not {_kind(given)}")
-    return list(given)
+    return given
 
 
 def _is_message(item: object) -> bool:
@@ -83,7 +87,10 @@ def _as_turn(item: Any, dialogue_id: str, index: int) -> Turn:
     if not isinstance(item, Turn):
         item = _from_message(item if isinstance(item, Mapping) else vars(item), dialogue_id, index)
     if not (isinstance(item.role, str) and item.role in _ROLES):
-        item = replace(item, role=_as_role(item.role))
+        try:
+            item = replace(item, role=as_role(item.role))
+        except TypeError as unknown:
+            warnings.warn(f"{unknown}; such a Turn is skipped", stacklevel=2)
     if is_null(item.text):
         values = {field.name: getattr(item, field.name) for field in fields(Turn)}
         values["text"] = ""
@@ -105,7 +112,7 @@ def _from_message(message: Mapping[str, Any], dialogue_id: str, index: int) -> T
     return Turn(
         dialogue_id=message.get("dialogue_id", dialogue_id),
         turn_index=message.get("turn_index", index),
-        role=role,
+        role=as_role(role),
         text="" if has_other and is_null(text) else text,
     )
 
@@ -116,7 +123,7 @@ def _speech_in(part: object) -> str | None:
     return part if isinstance(part, str) else None
 
 
-def _as_role(name: object) -> Role:
+def as_role(name: object) -> Role:
     if is_null(name):
         return "user"
     if isinstance(name, str) and (role := ROLE_NAMES.get(plain(name))):

@@ -1,3 +1,4 @@
+from itertools import groupby
 from types import SimpleNamespace
 
 import pandas as pd
@@ -110,7 +111,7 @@ def test_another_history_or_text_is_a_type_error(rewriter, history, text, wanted
         (turns(("user", MET)), r"pass \[dialogue\]"),
         (MESSAGES, r"pass \[dialogue\]"),
         ([[MET]], "a Turn or a dict"),
-        ([turns(("elf", MET))], "a role is 'user'.* not 'elf'"),
+        ([[{"role": "elf", "content": MET}]], "a role is 'user'.* not 'elf'"),
         ([turns(("user", b"a"))], "text is a string, not bytes"),
         (pd.DataFrame({"text": [MET]}), "needs a 'dialogue_id' column"),
     ],
@@ -118,3 +119,24 @@ def test_another_history_or_text_is_a_type_error(rewriter, history, text, wanted
 def test_other_dialogues_are_a_type_error(rewriter, dialogues, wanted):
     with pytest.raises(TypeError, match=wanted):
         rewriter.rewrite_dialogues(dialogues)
+
+
+def test_a_turn_with_an_unknown_role_is_skipped_with_a_warning(rewriter):
+    with pytest.warns(UserWarning, match="not 'moderator'"):
+        [rows] = rewriter.rewrite_dialogues(
+            [
+                turns(
+                    ("user", MET),
+                    ("moderator", "Bo left."),
+                    ("assistant", "Good."),
+                    ("user", ASKED),
+                )
+            ]
+        )
+    assert (rows[1].role, rows[1].status, rows[1].reason) == ("moderator", "skipped", "role")
+    assert rows[-1].rewrite == ANSWER
+
+
+def test_dialogues_may_be_groups_that_last_only_until_the_next(rewriter):
+    groups = groupby(turns(*[("user", MET)] * 4), lambda turn: turn.turn_index // 2)
+    assert list(map(len, rewriter.rewrite_dialogues(group for _, group in groups))) == [2, 2]
