@@ -159,6 +159,7 @@ PRODUCTS = {
     ],
     "anthropic.jsonl": [
         {
+            "max_tokens": 500,
             "system": parts("Be brief."),
             "messages": [
                 MESSAGES[0],

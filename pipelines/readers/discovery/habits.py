@@ -59,7 +59,7 @@ def with_habits(split: Split, records: list[Record]) -> Split:
         role_paths=tuple(path for path in seen if _holds_roles(path, seen[path])),
         marks_bots=any(extra.get("bot_id") and is_from_slack(extra) for extra in extras),
         # Of two or three texts, one that someone pasted could be the half.
-        is_html=sum(map(markup.has_tags, texts)) > max(len(texts) / 2, 2),
+        is_html=sum(map(markup.is_formatted, texts)) > max(len(texts) / 2, 2),
         role_advice=_role_advice(seen) or split.habits.role_advice,
         doubts=tuple(_doubts(split, turns, seen)),
     )

@@ -26,6 +26,7 @@ from pipelines.readers.records import (
 )
 from pipelines.readers.settings import ReadSettings
 from pipelines.readers.shapes import SHAPES
+from pipelines.readers.shapes.chats import are_rows
 from pipelines.readers.split import Habits, Split, Warnings
 from schemas.errors import InputError
 
@@ -179,7 +180,9 @@ def _commonest_shape(split: Split, records: list[Record]) -> str:
         next((name for name in names if SHAPES[name].fits(record, split.settings)), None)
         for record in records[:20]
     )
-    return next((name for name, _ in votes.most_common() if name), "turns")
+    name = next((name for name, _ in votes.most_common() if name), "turns")
+    is_guessed = name == "openai" and "messages" not in split.settings.column
+    return "turns" if is_guessed and are_rows(records) else name
 
 
 def _check(split: Split, sample: list[Entry]) -> Warnings:

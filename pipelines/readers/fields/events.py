@@ -34,7 +34,7 @@ _EVENT = re.compile(r"(system|chat)?event|typing|(participant|user|member)?(join
 _NOT_FROM_USERS = frozenset(
     names(
         "reasoning thinking thought thoughts reasoning_recap note private_note internal_note "
-        "activity action slot model_editable_context"
+        "activity slot model_editable_context"
     )
 )
 _SPEECH = frozenset(names("message text chat comment utterance text/plain reply constructor"))
@@ -73,7 +73,7 @@ def _is_internal_note(item: Record) -> bool:
     if "author_id" in item and str(item.get("public")).lower() == "false":
         return True
     is_private = str(item.get("private")).lower() == "true"
-    return is_private and ("incoming" in item or "message_type" in item)
+    return is_private and ("incoming" in item or str(item.get("message_type")) in ("1", "outgoing"))
 
 
 def role_without_text(item: Record, kind_keys: Sequence[str], role: Role | None) -> Role | None:

@@ -6,6 +6,9 @@ from html.parser import HTMLParser
 _BLOCKS = "p|div|br|ul|ol|li|blockquote|pre|table|tr|td|th|h[1-6]|hr|html|body"
 _TAG = re.compile(rf"</?({_BLOCKS}|a|b|i|u|em|strong|span|img)(\s[^<>]*)?/?>", re.IGNORECASE)
 _OPENING = re.compile(rf"\s*<(!doctype|{_BLOCKS}|span)[\s/>]", re.IGNORECASE)
+_FORMATTING = re.compile(
+    r"[^\s>]<br ?/?>|<(a|b|i|u|em|strong)(\s[^<>]*)?>[^<>]+</\1>|^\s*<p>", re.IGNORECASE
+)
 _BREAKS = frozenset(_BLOCKS.split("|"))
 _UNSEEN = frozenset({"script", "style", "title"})
 _REASONING = re.compile(
@@ -16,6 +19,11 @@ _REASONING = re.compile(
 
 def has_tags(text: str) -> bool:
     return bool(_TAG.search(text))
+
+
+def is_formatted(text: str) -> bool:
+    """As an editor saves a message, unlike a question about HTML or an answer with code in it."""
+    return is_document(text) or bool(_FORMATTING.search(text) and "`" not in text)
 
 
 def is_document(text: str) -> bool:

@@ -29,7 +29,8 @@ def as_text(value: Any, field: str) -> str:
     if value is None or value != value:
         return ""
     if isinstance(value, dict | list):
-        raise Unsettled(f"the {field} is a list or an object; see --column {field}=NAME.KEY")
+        none = "" if field in ("text", "dialogue_id") else f", or --column {field}= for none"
+        raise Unsettled(f"the {field} is a list or an object; see --column {field}=NAME.KEY{none}")
     if isinstance(value, bytes):
         try:
             return value.decode()

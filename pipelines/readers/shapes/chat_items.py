@@ -14,7 +14,7 @@ from pipelines.readers.fields.paths import decoded
 from pipelines.readers.fields.turn_maker import TurnMaker
 from pipelines.readers.records import BadRecord, Place, Record
 from pipelines.readers.shapes.branches import Items
-from pipelines.readers.shapes.chats import Chat
+from pipelines.readers.shapes.chats import Chat, is_usual
 from pipelines.readers.shapes.columns import FIELDS
 from schemas.names import ROLE_NAMES, names, plain
 
@@ -63,6 +63,9 @@ def opening(
     record: Record, base: Place, chat: Chat, about: Record, maker: TurnMaker
 ) -> Iterator[Message]:
     """A system prompt or a first message that lies beside the list. It leaves `about`."""
+    # In a plain log, a turn's index is its place in the list. Anthropic's requests have a limit.
+    if is_usual(chat.place) and "max_tokens" not in record:
+        return
     for key in keys_named(chat.holder, _PROMPTS)[:1]:
         prompt = chat.holder[key]
         if isinstance(prompt, str | list) or holds_text(prompt):

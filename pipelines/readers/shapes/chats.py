@@ -6,7 +6,13 @@ from typing import Any, NamedTuple
 
 from pipelines.readers.fields.content import are_parts
 from pipelines.readers.fields.message_reader import holds_speaker, holds_text
-from pipelines.readers.fields.names import COLUMN_NAMES, find_exchange, keys_named, word
+from pipelines.readers.fields.names import (
+    COLUMN_NAMES,
+    find_columns,
+    find_exchange,
+    keys_named,
+    word,
+)
 from pipelines.readers.fields.paths import decoded, follow
 from pipelines.readers.fields.speakers import names_a_speaker
 from pipelines.readers.records import Place, Record
@@ -49,6 +55,23 @@ def find_chat(record: Record, chosen: str | None = None) -> Chat | None:
     elif any(text and _is_content(text) for text in texts):
         found = [chat for chat in found if plain(str(chat.place[0])) in _LISTS]
     return min(found, key=_rank, default=None)
+
+
+def is_usual(place: Place) -> bool:
+    """In the record's own `messages` or the like, where no product's habits are looked for."""
+    return len(place) == 1 and plain(str(place[0])) in COLUMN_NAMES["messages"]
+
+
+def are_rows(records: list[Record]) -> bool:
+    """Texts that share a dialogue id are turns, whatever comments or quick replies they carry."""
+    ids = []
+    for record in records:
+        found, chat = find_columns(record, {}, ["dialogue_id", "text"]), find_chat(record)
+        text = decoded(record[found["text"]]) if len(found) == 2 else None
+        if not isinstance(text, str) or (chat and is_usual(chat.place)):
+            return False
+        ids.append((str(record[found["dialogue_id"]]), text))
+    return len(dict(ids)) < len(set(ids))
 
 
 def with_its_like(record: Record, chat: Chat) -> list[Chat]:

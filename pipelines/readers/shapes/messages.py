@@ -18,7 +18,7 @@ from pipelines.readers.records import UNNUMBERED, BadRecord, Place, Record, as_j
 from pipelines.readers.settings import FieldName, ReadSettings
 from pipelines.readers.shapes.branches import branches
 from pipelines.readers.shapes.chat_items import OF_MESSAGE, closing, listed, opening
-from pipelines.readers.shapes.chats import Chat, find_chat, is_chat_itself, with_its_like
+from pipelines.readers.shapes.chats import Chat, find_chat, is_chat_itself, is_usual, with_its_like
 from pipelines.readers.shapes.columns import FIELDS, check_chosen, keys_of, no_text
 from schemas import Turn
 from schemas.names import names, plain
@@ -64,7 +64,8 @@ def columns(sample: list[Record], settings: ReadSettings) -> dict[FieldName, str
         raise no_text(inner, [])
     keys = [key for key in keys_of(sample) if key != found.get("messages")]
     found |= find_columns(keys, chosen, _OF_DIALOGUE)
-    if "dialogue_id" not in chosen and (name := _id_column(sample, found.get("dialogue_id"))):
+    ids = ("id",) if chats and all(is_usual(chat.place) for chat in chats) else _IDS
+    if "dialogue_id" not in chosen and (name := _id_column(sample, found.get("dialogue_id"), ids)):
         found["dialogue_id"] = name
     of_messages = find_columns(keys_of(inner), chosen, ("role", "text", *FIELDS))
     # The dialogue may have a timestamp too, under another name: the messages' own wins.
@@ -157,16 +158,17 @@ def _dialogues(
             made.append(maker.made(f"{name}/{leaf}" if leaf else name, index, line, whole))
         if any(turn.turn_index >= 0 for turn in made):
             made = _all_numbered(made, len(first))
-        elif not first and not last and _is_newest_first(made):
+        elif not first and not last and chat and _is_newest_first(made, chat):
             made = [replace(t, turn_index=unnumbered(i)) for i, t in enumerate(made[::-1])][::-1]
         yield from made
 
 
-def _is_newest_first(turns: list[Turn]) -> bool:
+def _is_newest_first(turns: list[Turn], chat: Chat) -> bool:
     """As APIs list messages. In a pair alone, it may be only two clocks that differ."""
     times = [turn.timestamp for turn in turns if turn.timestamp]
-    is_timed = len(times) == len(turns) > 2
-    return is_timed and len(set(times)) > 2 and times == sorted(times, reverse=True)
+    ends_asked = turns[-1].role == "user" and not is_usual(chat.place)
+    is_timed = len(times) == len(turns) and len(set(times)) > (1 if ends_asked else 2)
+    return is_timed and times == sorted(times, reverse=True)
 
 
 def _all_numbered(turns: list[Turn], unlisted: int) -> list[Turn]:
@@ -192,13 +194,13 @@ def _is_readable(item: Any) -> bool:
     return holds_text(item) or bool(find_exchange(item)) or is_chat_itself(item)
 
 
-def _id_column(sample: list[Record], usual: str | None) -> str | None:
+def _id_column(sample: list[Record], usual: str | None, ids: tuple[str, ...]) -> str | None:
     keys = keys_of(sample)
     if usual and not any(isinstance(record.get(usual), dict) for record in sample):
         return usual
     nested = [path for path in _NESTED_IDS if any(first_at(record, path) for record in sample[:20])]
     of_rasa = ["sender_id"] if {"sender_id", "events"} <= set(keys) else []
-    return next(iter(nested + of_rasa + keys_named(keys, _IDS)), None)
+    return next(iter(nested + of_rasa + keys_named(keys, ids)), None)
 
 
 def _short_fields(about: Record) -> Record:

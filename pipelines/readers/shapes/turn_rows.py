@@ -7,7 +7,7 @@ from typing import get_args
 from pipelines.readers.fields.content import are_parts
 from pipelines.readers.fields.events import is_from_slack
 from pipelines.readers.fields.message_reader import holds_text
-from pipelines.readers.fields.names import COLUMN_NAMES, find_columns, find_exchange
+from pipelines.readers.fields.names import COLUMN_NAMES, find_columns, find_exchange, keys_named
 from pipelines.readers.fields.paths import decoded, first_at, follow
 from pipelines.readers.fields.speakers import names_a_speaker
 from pipelines.readers.fields.turn_maker import TurnMaker
@@ -60,6 +60,8 @@ def columns(sample: list[Record], settings: ReadSettings) -> dict[FieldName, str
         raise InputError(f"the column {name!r} holds no list or tree of messages")
     keys = keys_of(sample)
     exchange = next(filter(None, (_exchange_columns(record, settings) for record in sample)), {})
+    if exchange and "text" not in settings.column:
+        exchange["text"] = _most_varied(keys, sample, exchange["text"])
     found = find_columns(keys, exchange | settings.column, _SHOWN) | exchange
     found = _with_ids(found, sample, settings)
     has_id = found.keys() & {"dialogue_id", "parent_id"} or settings.dialogue_per_file
@@ -120,6 +122,13 @@ def _exchange_columns(record: Record, settings: ReadSettings) -> dict[FieldName,
     question = decoded(first_at(record, found.get("text", "")))
     is_asked = isinstance(question, str) or are_parts(question) or "answer" in chosen
     return found if is_asked and "text" in found and found.get("answer") else None
+
+
+def _most_varied(keys: list[str], sample: list[Record], usual: str) -> str:
+    """Of Alpaca's `instruction` and `input`, one is often empty or always the same."""
+    pair = keys_named(keys, ["instruction", "input"])
+    counts = {key: len({str(record[key]) for record in sample if record.get(key)}) for key in pair}
+    return max(pair, key=counts.__getitem__) if usual in pair else usual
 
 
 def _with_ids(
