@@ -45,8 +45,8 @@ def _print(exported: Exported) -> None:
         warning = f"the run could not read {records}; see {exported.rejected_path}"
         print(f"warning: {printable(warning)}", file=sys.stderr)
     if exported.unplaced:
-        rewrites = many(exported.unplaced, "rewrite")
-        warning = f"the logs no longer read as they did, so {rewrites} found no place in them"
+        turns = many(exported.unplaced, "turn")
+        warning = f"the export lacks {turns}, since a log was replaced or no longer reads as it did"
         print(f"warning: {warning}; --as turns has every one", file=sys.stderr)
     print(printable(f"{many(exported.records, _UNITS[exported.view])} in {exported.path}"))
 

@@ -50,7 +50,7 @@ class Exported:
     path: str
     view: View
     records: int = 0
-    unplaced: int = 0  # rewrites whose text was not found in its record
+    unplaced: int = 0  # turns whose text was not found in its record
     rejected: int = 0
     rejected_path: str = ""
 

@@ -6,15 +6,19 @@ from typing import Any
 
 import pyarrow as pa
 
+from pipelines.readers.fields.content import pieces
+from pipelines.readers.fields.names import keys_named
 from pipelines.readers.records import Record
 from pipelines.run.parts import by_dialogue
 from pipelines.writers.items import ADDED, Item
 from pipelines.writers.placing import Placer
 from schemas import Rewrite
 from schemas.arrow import REWRITE_SCHEMA
+from schemas.names import names
 
 _COLUMNS = ("dialogue_id", "turn_index", "timestamp", "text", *ADDED, "source_file", "source_line")
 TURN_TYPES: dict[str, pa.DataType] = {name: REWRITE_SCHEMA.field(name).type for name in _COLUMNS}
+_PROMPTS = names("system system_prompt instructions")
 _OPENAI_PARTS = ("text", "image_url", "input_audio", "file", "refusal")
 
 
@@ -33,7 +37,18 @@ def openai_dialogues(parts: Iterable[list[Rewrite]], replace: bool) -> Iterator[
         for turns in by_dialogue(part):
             messages = [message for turn in turns if (message := _message(turn, replace))]
             if messages:
+                messages = [*_prompt_beside(turns[0]), *messages]
                 yield Item({"id": turns[0].dialogue_id, "messages": messages})
+
+
+def _prompt_beside(first: Rewrite) -> list[Record]:
+    """A system prompt that lay beside the messages, as Anthropic's does."""
+    extra = json.loads(first.extra or "{}")
+    texts = (
+        "\n".join(text for _, text in pieces(extra[key])) for key in keys_named(extra, _PROMPTS)
+    )
+    text = next(filter(None, texts), None)
+    return [{"role": "system", "content": text}] if text and first.role != "system" else []
 
 
 def _message(turn: Rewrite, replace: bool) -> Record | None:

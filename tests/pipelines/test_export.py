@@ -90,6 +90,18 @@ def test_a_dialogue_that_crosses_days_is_exported_whole(tiny_checkpoint, tmp_pat
     assert [message["content"] for message in chat["messages"]] == expected
 
 
+def test_a_log_replaced_under_its_name_is_exported_with_a_warning(
+    tiny_checkpoint, tmp_path, capsys
+):
+    rows, monday, tuesday = copy_task(1), tmp_path / "monday", tmp_path / "tuesday"
+    assert run(write_log(tmp_path / "log.jsonl", rows[:2]), monday, tiny_checkpoint) == 0
+    log = write_log(tmp_path / "log.jsonl", rows[2:])
+    assert run(log, tuesday, tiny_checkpoint, "--after", monday) == 0
+    found = exported(tmp_path / "out.jsonl", "--input", monday, "--input", tuesday)
+    assert [row["rewrite"] for row in found] == [r["reference"] or r["text"] for r in rows[2:]]
+    assert "the export lacks 1 turn, since a log was replaced" in capsys.readouterr().err
+
+
 @pytest.mark.parametrize(
     ("source", "output", "cause"),
     [
