@@ -98,7 +98,8 @@ def _count_part(part: PartFile, settings: SummarySettings) -> tuple[str, _Found]
     return part.name, _merge([found, _count(rewrites, settings)]) if rewrites else found
 
 
-def _spread(part: PartFile, groups: int) -> Iterator[tuple[int, bytes | _Found]]:
+def _spread(part: PartFile, groups: int) -> Iterator[tuple[int, Any]]:
+    """Chunks and a `_Found`. Told of that union, Beam may seek a schema for it and fail."""
     rewrites, found = _read(part)
     yield zlib.crc32(part.path.encode()) % groups, found
     yield from chunks.pack(rewrites, groups)

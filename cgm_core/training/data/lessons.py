@@ -1,4 +1,4 @@
-"""What each part is trained on: samples drawn in a recipe's mix, augmented, and encoded."""
+"""What each model is trained on: samples drawn in a recipe's mix, augmented, and encoded."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
