@@ -21,16 +21,17 @@ _ITEM_TITLE = regex.compile(r"(.+?)(?:: | [-–—] |\. |[:.]?$)")
 
 class Layout(NamedTuple):
     line: str
+    prose: str  # the line, up to the first item
     items: dict[int, str]  # by their place in the message's main list, from 1
 
 
 def digest(message: str, text: str | None = None) -> str:
-    """Small models count badly, so the item that `text` names by its place is said first."""
-    line, items = _layout(message)
+    """Small models count badly, so an item that `text` names by its place stands for its list."""
+    line, prose, items = _layout(message)
     if items and text and (position := LIST_POSITION.search(text)):
         place = _place(position["place"].lower(), max(items))
         if place in items:
-            return f"{position[0].strip()}: {items[place]}. {line}"
+            return f"{position[0].strip()}: {items[place]}. {prose}".rstrip()
     return line
 
 
@@ -51,7 +52,7 @@ def _layout(message: str) -> Layout:
     lines: list[str] = []
     numbered: dict[int, str] = {}
     unnumbered: list[str] = []
-    in_table = False
+    in_table, opening = False, 0
     for line in filter(None, map(str.strip, prose.splitlines())):
         if _TABLE_RULE.fullmatch(line):
             in_table = True
@@ -69,9 +70,12 @@ def _layout(message: str) -> Layout:
             else:
                 unnumbered.append(_title(line))
         lines.append(line)
+        opening += not (numbered or unnumbered)
     # A full stop keeps the lines apart, for the model and for cutting by sentences.
     ended = [line + "." * (not line.endswith(tuple(".!?:,;"))) for line in lines[:-1]]
-    return Layout(" ".join(ended + lines[-1:]), numbered or dict(enumerate(unnumbered, start=1)))
+    ended += lines[-1:]
+    items = numbered or dict(enumerate(unnumbered, start=1))
+    return Layout(" ".join(ended), " ".join(ended[:opening]), items)
 
 
 def _title(item: str) -> str:

@@ -83,6 +83,10 @@ def test_an_item_named_by_its_place_is_said_first(message, text, opening):
     assert digest(message, text).startswith(opening)
 
 
+def test_the_other_items_are_left_out():
+    assert digest(TRAINS, "the second one") == "second: Highland Flyer. Today:"
+
+
 def test_a_digest_keeps_lines_apart_and_only_the_start_of_code():
     assert digest(PLANS) == "Plan, Price. Basic, $5. Family, $12. Business, $30"
     assert (
