@@ -1,10 +1,16 @@
 """A few real cases for the shipped checkpoint. Its backbones download on first use."""
 
+from collections import Counter
+from importlib.resources import files
+from itertools import chain
+
 import pytest
 
-from cgm_core import Rewriter
+from cgm_core import Rewriter, metrics
 from cgm_core.checkpoint.contents import DEFAULT_CHECKPOINT
+from pipelines.readers import ReadSettings, read_dialogues
 
+EXAMPLE_LOG = files("pipelines") / "example.jsonl"
 PIZZA = ["I want cheap Italian food.", "Da Vinci pizzeria is in the north of town."]
 
 
@@ -32,6 +38,11 @@ def rewriter():
             "I also need a hotel there.",
             "I also need a hotel in Tromsø.",
         ),
+        (
+            ["whats a good web framework", "Try:\n1. Django\n2. Flask\n3. FastAPI"],
+            "is the second one async",
+            "is Flask async",
+        ),
     ],
 )
 def test_it_resolves(rewriter, history, text, rewrite):
@@ -57,6 +68,30 @@ def test_it_makes_up_no_number(rewriter):
         ["Who is it?", "An unknown caller."], "Decline calls from that number"
     )
     assert not any(character.isdigit() for character in result.rewrite)
+
+
+def test_it_keeps_its_quality_on_the_example_chats(rewriter):
+    dialogues, _ = read_dialogues([str(EXAMPLE_LOG)], ReadSettings())
+    figures = figures_of(rewriter, dialogues)
+    assert figures["fixed"] >= 55 and figures["on_target"] >= 55
+    assert figures["exact_match_complete"] >= 90
+
+
+def test_it_keeps_its_quality_on_real_support_chats(rewriter, shared_data):
+    dialogues, _ = read_dialogues([f"{shared_data}/labelled/twitter.dev.jsonl"], ReadSettings())
+    figures = figures_of(rewriter, dialogues)
+    assert figures["fixed"] >= 21 and figures["on_target"] >= 60
+    assert figures["exact_match_complete"] >= 94
+
+
+def figures_of(rewriter, dialogues):
+    counts = Counter()
+    for turn in chain(*rewriter.rewrite_dialogues(dialogues)):
+        if turn.reference:
+            counts.update(
+                metrics.count(metrics.Prediction(turn.text, turn.rewrite, turn.reference))
+            )
+    return {figure.metric: figure.value for figure in metrics.figures(counts)}
 
 
 def test_it_is_small():
