@@ -84,7 +84,8 @@ def _doubt(turn: Rewrite) -> float:
 
 
 def _order(turn: Rewrite) -> tuple[float, str, int]:
-    return -_doubt(turn), turn.dialogue_id, turn.turn_index
+    """The last digits of a chance move with the batch, and must not choose the turns."""
+    return -round(_doubt(turn), 3), turn.dialogue_id, turn.turn_index
 
 
 def _distinct(turns: Iterable[Rewrite]) -> list[Rewrite]:

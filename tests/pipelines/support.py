@@ -55,7 +55,10 @@ class Near(float):
 def rewrites_in(output):
     folder = RunFolder(str(output))
     found = [row for part in folder.parts(REWRITES) for row in folder.read_rewrites(part)]
-    found = [replace(row, confidence=row.confidence and Near(row.confidence)) for row in found]
+    found = [
+        replace(r, confidence=r.confidence and Near(r.confidence), need=r.need and Near(r.need))
+        for r in found
+    ]
     return sorted(found, key=lambda row: (row.dialogue_id, row.turn_index))
 
 
