@@ -16,6 +16,7 @@ from torch.nn.functional import linear
 
 from cgm_core.kernels.fused import Product, plain_product
 from cgm_core.kernels.int8 import Int8Linear, has_int8
+from cgm_core.kernels.precision import choose_precision
 
 
 def _bf16_product(weight: Tensor) -> Product:
@@ -32,7 +33,7 @@ PRODUCTS: dict[str, Callable[[Tensor], Product]] = {
 
 def fastest_precision(device: torch.device) -> str:
     if device.type == "cuda":
-        return "bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "fp32"
+        return choose_precision("auto", device)
     features = torch.cpu.get_capabilities()
     if features.get("avx512_bf16") or features.get("amx_bf16"):
         return "bf16"

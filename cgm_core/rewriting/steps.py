@@ -108,8 +108,8 @@ class Steps:
         dialogue = job.history.uncut(text, job.turn.role)
         edits = turn_possessives(dialogue, edits)
         rewrite = apply_edits(text, edits)
-        is_faithful = candidate.ended and is_acceptable(
-            dialogue, rewrite, self._config.faithfulness
+        is_faithful = not edits or (
+            candidate.ended and is_acceptable(dialogue, rewrite, self._config.faithfulness)
         )
         edits = job.focus.widen(edits)
         added = len(content_stems(rewrite) - content_stems(text))
