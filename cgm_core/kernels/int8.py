@@ -10,12 +10,16 @@ from functools import cache, reduce
 
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import pad
 from transformers.pytorch_utils import Conv1D
 
 from schemas.errors import InputError
 
 BLOCK = 64
-ZERO = 128
+# The bytes after a row's codes, which hold its step and lowest value. They meet weights of 0.
+TRAILER = 8
+# Torch adds 1e-8 to a row's range, which would shrink a row of gradients that was not scaled up.
+GAIN = 2.0**24
 # Without VNNI, a CPU adds pairs of products in 16 bits, which full-range weights would overflow.
 LARGEST_WEIGHT = 63
 
@@ -30,37 +34,40 @@ def _hadamard(size: int) -> Tensor:
     return reduce(torch.kron, [pair] * int(math.log2(size)), torch.ones(1, 1))
 
 
-def _rotate(rows: Tensor) -> Tensor:
-    size = math.gcd(BLOCK, rows.shape[-1])
-    return (rows.reshape(-1, size) @ _hadamard(size)).view(-1, rows.shape[-1])
-
-
-def _scales(rows: Tensor, largest: int) -> Tensor:
-    peak = torch.maximum(rows.amax(-1, keepdim=True), -rows.amin(-1, keepdim=True))
-    return peak.clamp_(min=1e-12) / largest
+def _rotate(rows: Tensor, rotation: Tensor) -> Tensor:
+    return (rows.reshape(-1, len(rotation)) @ rotation).view(-1, rows.shape[-1])
 
 
 class Int8Linear(nn.Module):
-    def __init__(self, weight: Tensor, bias: Tensor | None = None) -> None:
+    def __init__(self, weight: Tensor, bias: Tensor | None = None, block: int = BLOCK) -> None:
+        """`weight` is [out, in]. A rotation mixes `block` channels, and costs in proportion."""
         super().__init__()
         if not has_int8():
             raise InputError("precision int8 needs a build of torch with oneDNN, which this lacks")
-        weight = _rotate(weight)  # [out, in]
-        scales = _scales(weight, LARGEST_WEIGHT)
-        packed = torch.ops.onednn.qlinear_prepack((weight / scales).round().to(torch.int8), None)
-        self._weight = (packed, scales.flatten(), torch.zeros(len(scales), dtype=torch.long))
-        self._bias = bias
+        rotation = _hadamard(math.gcd(block, weight.shape[1]))
+        weight = _rotate(weight.detach(), rotation)
+        peaks = torch.maximum(weight.amax(1), -weight.amin(1))
+        scales = peaks.clamp_(min=1e-12) / LARGEST_WEIGHT
+        codes = weight.div_(scales[:, None]).round_()
+        packed = torch.ops.onednn.qlinear_prepack(pad(codes.to(torch.int8), (0, TRAILER)), None)
+        self._rotation, scales = rotation * GAIN, scales / GAIN
+        self._weight = (packed, scales, torch.zeros(len(scales), dtype=torch.long))
+        self._sums = codes.sum(1) * scales
+        self._bias = None if bias is None else bias.detach()
 
     def forward(self, inputs: Tensor) -> Tensor:
-        rows = _rotate(inputs)
-        scales = _scales(rows, ZERO - 1)
-        codes = rows.div_(scales).add_(ZERO + 0.5).to(torch.uint8)
+        # One pass finds each row's range and codes it as lowest + step * code.
+        codes = torch.ops.quantized.embedding_bag_byte_prepack(_rotate(inputs, self._rotation))
+        trailers = codes[:, -TRAILER:].clone(memory_format=torch.contiguous_format)
+        step, lowest = trailers.view(torch.float32).split(1, 1)
         output = torch.ops.onednn.qlinear_pointwise(
-            codes, 1.0, ZERO, *self._weight, None, 1.0, 0, torch.float32, "none", [], ""
-        ).mul_(scales)
-        if self._bias is not None:
-            output += self._bias
-        return output.unflatten(0, inputs.shape[:-1])
+            codes, 1.0, 0, *self._weight, None, 1.0, 0, torch.float32, "none", [], ""
+        )
+        if self._bias is None:
+            output.mul_(step)
+        else:
+            torch.addcmul(self._bias, output, step, out=output)
+        return output.addcmul_(lowest, self._sums).unflatten(0, inputs.shape[:-1])
 
 
 def quantise(model: nn.Module) -> None:

@@ -17,6 +17,15 @@ def test_outliers_and_other_rows_cost_a_row_little():
     torch.testing.assert_close(layer(inputs[1:]), layer(inputs)[1:])
 
 
+@pytest.mark.parametrize("size", [0, 1e-10, 1, 1e10])
+@pytest.mark.parametrize(("rows", "width"), [(1, 50), (3, 50), (1, 128)])
+def test_rows_of_any_size_keep_their_precision(size, rows, width):
+    torch.manual_seed(0)
+    weight, inputs = torch.randn(48, width), size * (1 + torch.randn(rows, width))
+    exact = inputs @ weight.T
+    assert (Int8Linear(weight)(inputs) - exact).norm() <= 0.03 * exact.norm()
+
+
 @pytest.mark.parametrize("family", ["gpt2", "llama"])
 def test_every_layer_of_the_backbone_is_quantised(make_model, examples, family):
     model = make_model(family, head="none")
