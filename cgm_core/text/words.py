@@ -6,7 +6,7 @@ from typing import NamedTuple
 import regex
 import snowballstemmer
 
-from cgm_core.text.english import FUNCTION_WORDS
+from cgm_core.text.english import FUNCTION_WORDS, IRREGULAR_FORMS
 
 # Anything longer has no inflections, and the stemmer would take more than linear time over it.
 LONGEST_WORD = 64
@@ -46,6 +46,11 @@ def plain_words(text: str) -> list[str]:
 
 def content_stems(text: str) -> set[str]:
     return {stem(word) for word in plain_words(text) if word not in FUNCTION_WORDS}
+
+
+def roots(word: str) -> set[str]:
+    """Two forms of one word have a root in common."""
+    return {stem(word), stem(IRREGULAR_FORMS.get(word, word))}
 
 
 def stem(word: str) -> str:

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 import regex
 
 from cgm_core.text.checks.change import Change
-from cgm_core.text.english import FUNCTION_WORDS, IRREGULAR_FORMS, LINKING_WORDS, NEGATION
+from cgm_core.text.english import FUNCTION_WORDS, LINKING_WORDS, NEGATION
 from cgm_core.text.literals import literal_keys, without_literals
-from cgm_core.text.words import SENTENCE_END, plain_words, stem
+from cgm_core.text.words import SENTENCE_END, plain_words, roots
 
 _SYMBOL = regex.compile(r"\p{S}")
 # A file or a page goes by its own name: "app.log" for "/var/log/app.log".
@@ -24,8 +24,8 @@ def invented(change: Change) -> Iterator[str]:
     yield from (symbol for symbol in _SYMBOL.findall(rewrite) if symbol not in said)
     known, words = set(_bare_words(f"{said}\n{names}")), _bare_words(rewrite)
     if new := set(words) - known - FUNCTION_WORDS - LINKING_WORDS:
-        roots = {root for word in known for root in _roots(word)}
-        yield from (word for word in words if word in new and not _roots(word) & roots)
+        said_roots = {root for word in known for root in roots(word)}
+        yield from (word for word in words if word in new and not roots(word) & said_roots)
 
 
 def nothing_added(change: Change) -> Iterator[str]:
@@ -50,7 +50,3 @@ def echoed(change: Change) -> Iterator[str]:
 
 def _bare_words(text: str) -> list[str]:
     return plain_words(NEGATION.sub(" ", without_literals(text)))
-
-
-def _roots(word: str) -> set[str]:
-    return {stem(word), stem(IRREGULAR_FORMS.get(word, word))}
