@@ -99,7 +99,7 @@ def main() -> None:
     arguments = parser.parse_args()
 
     checkpoint, device = Checkpoint.load(locate(None)), choose_device(arguments.device)
-    checkpoint.prepare(device, "auto")
+    checkpoint.prepare(device, "fp32" if device.type == "cpu" else "auto")
     model, dialogues = checkpoint.generator, choose_dialogues(arguments.log, arguments.turns)
     prompts = prompts_of(checkpoint, dialogues)
     tuned(model, prompts[:8])

@@ -11,7 +11,8 @@ from pathlib import Path
 from benchmarks.bench import header, row
 from cgm_core.checkpoint.contents import locate
 from cgm_core.gate.classifier import length
-from cgm_core.kernels.frozen import fastest_precision, sped_up
+from cgm_core.kernels.frozen import sped_up
+from cgm_core.kernels.precision import choose_precision
 from cgm_core.rewriting.models import Checkpoint
 from cgm_core.training.data.lessons import Group, Mix, Teacher
 from cgm_core.training.data.samples import samples_of
@@ -46,7 +47,7 @@ if __name__ == "__main__":
     for_generator = in_batches(teacher.for_generator(mix), 8, len, 0)[:4]
     for_gate = in_batches(teacher.for_gate(mix), 16, lambda lesson: length(lesson[0]), 0)[:4]
 
-    fastest = fastest_precision(generator.device)
+    fastest = choose_precision("auto", generator.device)
     header("examples a second", "generator", "gate")
     for name, manner in (("peft, fp32", lambda *_: nullcontext()), (fastest, sped_up)):
         with manner(generator, fastest), manner(gate, fastest):

@@ -46,7 +46,9 @@ class RewriteSettings(Settings):
     )
     beams: int = Field(1, ge=1, le=64, description="beam width; 1 is greedy")
     precision: Literal["auto", "fp32", "bf16", "int8"] = Field(
-        "auto", description="auto is bf16 on a GPU and fp32 on a CPU; int8 is for CPUs"
+        "auto",
+        description="auto is the first of bf16, int8 and fp32 that the device has natively; "
+        "int8 is for CPUs",
     )
     device: Device = Field("auto", description="auto, cpu, cuda or cuda:N")
     rewrite_roles: tuple[Literal["user", "assistant"], ...] = Field(

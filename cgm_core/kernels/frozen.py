@@ -15,7 +15,7 @@ from torch import Tensor, nn
 from torch.nn.functional import linear
 
 from cgm_core.kernels.fused import Product, plain_product
-from cgm_core.kernels.int8 import Int8Linear, has_int8
+from cgm_core.kernels.int8 import Int8Linear
 from cgm_core.kernels.precision import choose_precision
 
 
@@ -29,15 +29,6 @@ PRODUCTS: dict[str, Callable[[Tensor], Product]] = {
     "bf16": _bf16_product,
     "int8": Int8Linear,
 }
-
-
-def fastest_precision(device: torch.device) -> str:
-    if device.type == "cuda":
-        return choose_precision("auto", device)
-    features = torch.cpu.get_capabilities()
-    if features.get("avx512_bf16") or features.get("amx_bf16"):
-        return "bf16"
-    return "int8" if features.get("avx2") and has_int8() else "fp32"
 
 
 class _Adapted(torch.autograd.Function):
@@ -71,7 +62,7 @@ def _forward(layer: Any, products: tuple[Product, Product], inputs: Tensor) -> T
 def sped_up(model: Any, precision: str, frozen_layers: int = 0) -> Iterator[None]:
     """Within this, `model` trains in `precision`, and its lowest layers get no backward pass."""
     if precision == "auto":
-        precision = fastest_precision(next(model.parameters()).device)
+        precision = choose_precision(precision, next(model.parameters()).device)
     product = PRODUCTS[precision]
     with ExitStack() as undo:
         for layer in model.modules():

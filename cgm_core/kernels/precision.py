@@ -3,6 +3,7 @@
 import torch
 from torch import nn
 
+from cgm_core.kernels.int8 import has_int8
 from schemas.errors import InputError
 
 
@@ -18,10 +19,20 @@ def choose_device(name: str) -> torch.device:
 def choose_precision(name: str, device: torch.device) -> str:
     if name == "int8" and device.type != "cpu":
         raise InputError("precision int8 is for CPUs: choose device cpu, or another precision")
-    if name != "auto":
-        return name
-    has_bf16 = device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
-    return "bf16" if has_bf16 else "fp32"
+    return native_precisions(device)[0] if name == "auto" else name
+
+
+def native_precisions(device: torch.device) -> list[str]:
+    """The types for which `device` has instructions, the one that `auto` takes first."""
+    if device.type == "cuda":
+        native = {"bf16": torch.cuda.is_bf16_supported(including_emulation=False)}
+    else:
+        features = torch.cpu.get_capabilities()
+        native = {
+            "bf16": features.get("avx512_bf16", False) or features.get("amx_bf16", False),
+            "int8": features.get("avx2", False) and has_int8(),
+        }
+    return [*(name for name, is_native in native.items() if is_native), "fp32"]
 
 
 def to_bf16(model: nn.Module) -> None:

@@ -39,6 +39,7 @@ class Runner:
     """Runs each stage as a pipeline of its own. The subclasses know one Beam runner each."""
 
     is_in_process = False
+    is_one_machine = False
     is_dry_run = False
 
     def __init__(self, engine: PipelineRunner, options: PipelineOptions) -> None:

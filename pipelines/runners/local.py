@@ -9,6 +9,8 @@ from pipelines.runners.base import Runner
 class LocalRunner(Runner):
     """Always FnApiRunner: Beam's DirectRunner would first download Prism, with no time-out."""
 
+    is_one_machine = True
+
     def __init__(self, options: PipelineOptions) -> None:
         super().__init__(FnApiRunner(), options)
         self.is_in_process = options.view_as(DirectOptions).direct_running_mode == "in_memory"

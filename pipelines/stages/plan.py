@@ -20,6 +20,7 @@ from pipelines.runners.base import Stage
 from pipelines.stages.checking import check_stage
 from pipelines.stages.ingesting import ingest_stage
 from pipelines.stages.logs import Logs
+from pipelines.stages.precision import as_recorded, precision_stages
 from pipelines.stages.rewriting import rewrite_stage
 from pipelines.stages.settings import JobSettings
 from pipelines.stages.summarising import summarise_stage
@@ -73,10 +74,12 @@ def rewrite_logs(
         check_server(rewriting)
     device = runner.device_for(rewriting.device)
     part_size = job.part_size or (GPU_PART_TURNS if "cuda" in device else CPU_PART_TURNS)
-    rewriter = RunRewriter(model, rewriting.model_copy(update={"device": device}))
+    on_device = rewriting.model_copy(update={"device": device})
+    rewriter = RunRewriter(model, on_device, partial(as_recorded, folder))
     stages = [
         check_stage(folder),
         ingest_stage(folder, logs, part_size, job.sample),
+        *precision_stages(folder, on_device, runner),
         rewrite_stage(folder, rewriter, job, runner.inference_hints()),
         summarise_stage([folder], summarising),
     ]

@@ -1,7 +1,7 @@
 """How RunInference loads and calls `Rewriter`. Importing this imports torch."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import chain
 from typing import Any
 
@@ -17,12 +17,17 @@ from schemas.settings import RewriteSettings
 
 
 class RewriterHandler(ModelHandler):
-    def __init__(self, model: PinnedCheckpoint, settings: RewriteSettings) -> None:
+    def __init__(
+        self,
+        model: PinnedCheckpoint,
+        settings: RewriteSettings,
+        complete: Callable[[RewriteSettings], RewriteSettings],
+    ) -> None:
         super().__init__()
-        self.model, self.settings = model, settings
+        self.model, self.settings, self.complete = model, settings, complete
 
     def load_model(self) -> Rewriter:
-        return self.model.load(self.settings)
+        return self.model.load(self.complete(self.settings))
 
     def run_inference(
         self, batch: Sequence[Part], model: Rewriter, inference_args: Any = None

@@ -1,5 +1,6 @@
 """`Rewriter` as a step of a Beam pipeline."""
 
+from collections.abc import Callable
 from typing import Any
 
 import apache_beam as beam
@@ -13,11 +14,19 @@ from schemas.settings import RewriteSettings
 
 
 class RunRewriter(beam.PTransform):
-    """Lists of parts in; each part's label and its rewrites out."""
+    """Lists of parts in; each part's label and its rewrites out.
 
-    def __init__(self, model: PinnedCheckpoint, settings: RewriteSettings) -> None:
+    A worker passes the settings through `complete` before it loads the model.
+    """
+
+    def __init__(
+        self,
+        model: PinnedCheckpoint,
+        settings: RewriteSettings,
+        complete: Callable[[RewriteSettings], RewriteSettings] = lambda settings: settings,
+    ) -> None:
         super().__init__()
-        self.model, self.settings = model, settings
+        self.model, self.settings, self.complete = model, settings, complete
 
     def expand(self, parts: beam.PCollection) -> beam.PCollection:
         # Beam's inference module imports torch, which `--help` and `ingest` should not wait for.
@@ -25,7 +34,7 @@ class RunRewriter(beam.PTransform):
 
         from pipelines.transforms.handler import RewriterHandler
 
-        return parts | RunInference(RewriterHandler(self.model, self.settings))
+        return parts | RunInference(RewriterHandler(self.model, self.settings, self.complete))
 
 
 class RewriteDialogues(beam.PTransform):

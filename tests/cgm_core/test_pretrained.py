@@ -16,7 +16,7 @@ PIZZA = ["I want cheap Italian food.", "Da Vinci pizzeria is in the north of tow
 
 @pytest.fixture(scope="module")
 def rewriter():
-    return Rewriter.load()
+    return Rewriter.load(precision="fp32")
 
 
 @pytest.mark.parametrize(

@@ -30,9 +30,9 @@ def write_log(path, rows):
 
 
 def flags(log, output, model, *more):
-    """Two dialogues of the copy task to a part."""
-    given = ["--input", log, "--output", output, "--model", model, "--part-size", 10, *more]
-    return [str(flag) for flag in given]
+    """Two dialogues of the copy task to a part, in the type that gives every CPU the same rows."""
+    paths = ["--input", log, "--output", output, "--model", model]
+    return [str(flag) for flag in (*paths, "--part-size", 10, "--precision", "fp32", *more)]
 
 
 def run(log, output, model, *more):
@@ -79,6 +79,24 @@ def error_line(capsys):
     [line] = [line for line in printed.splitlines() if line.startswith("error: ")]
     assert printed.endswith(line + "\n")
     return line
+
+
+def as_if_on(monkeypatch, *cpu_features):
+    monkeypatch.setattr("torch.cpu.get_capabilities", lambda: dict.fromkeys(cpu_features, True))
+
+
+def loaded_precisions(monkeypatch):
+    """A list that hears of the precision at which each worker loads the model."""
+    from pipelines.transforms.pinned_checkpoint import PinnedCheckpoint
+
+    loaded, load = [], PinnedCheckpoint.load
+
+    def recorded(model, settings):
+        loaded.append(settings.precision)
+        return load(model, settings)
+
+    monkeypatch.setattr(PinnedCheckpoint, "load", recorded)
+    return loaded
 
 
 def child_environment():

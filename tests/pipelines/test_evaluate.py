@@ -37,7 +37,8 @@ def run(tiny_checkpoint, tmp_path_factory):
     folder = tmp_path_factory.mktemp("evaluate")
     log = write_lines(folder / "log.jsonl", TURNS)
     paths = ["--input", log, "--output", folder / "run", "--model", tiny_checkpoint]
-    assert rewrite.main([*map(str, paths), "--part-size", "20", "--report-samples", "0"]) == 0
+    more = ["--part-size=20", "--report-samples=0", "--precision=fp32"]
+    assert rewrite.main([*map(str, paths), *more]) == 0
     return folder / "run"
 
 

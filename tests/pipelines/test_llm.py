@@ -229,6 +229,6 @@ def test_the_local_model_learns_the_llms_way_and_the_review_starts_from_it(
     schedule = ["--epochs", "12", "--learning-rate", "5e-3", "--device", "cpu"]
     start = ["--from", str(tiny_checkpoint)]
     assert train.main(["--input", out, *start, "--output", model, *schedule]) == 0
-    rewriter = Rewriter.load(model, min_confidence=0)
+    rewriter = Rewriter.load(model, min_confidence=0, precision="fp32")
     learnt = [rewriter.rewrite([f"I met {n} today.", "Good."], "Who is that?") for n in tiny.NAMES]
     assert sum(row.rewrite.startswith("Who is that ") for row in learnt) >= 9

@@ -29,7 +29,7 @@ def outcomes(rewrites):
 
 def test_the_pipeline_equals_a_direct_call(unbroken, log, tiny_checkpoint):
     dialogues, _ = read_dialogues([str(log)])
-    direct = sum(Rewriter.load(tiny_checkpoint).rewrite_dialogues(dialogues), [])
+    direct = sum(Rewriter.load(tiny_checkpoint, precision="fp32").rewrite_dialogues(dialogues), [])
     written = rewrites_in(unbroken)
     assert outcomes(written) == outcomes(direct)
     assert [row.confidence for row in written] == pytest.approx(

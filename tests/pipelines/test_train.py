@@ -49,7 +49,7 @@ def test_every_transformer_preset_learns_to_copy(train, backbones, logs, tmp_pat
     assert train(tmp_path / "model", *flags, *schedule, "--patience", "9", "--no-gate") == 0
     shape = read_config(tmp_path / "model").generator.transformer.model_dump()
     assert (TRANSFORMER_PRESETS[preset]["transformer"] | {"width": 64}).items() <= shape.items()
-    rewriter = Rewriter.load(tmp_path / "model", min_confidence=0)
+    rewriter = Rewriter.load(tmp_path / "model", min_confidence=0, precision="fp32")
     for name in ("Bo", "Ada"):
         result = rewriter.rewrite([f"I met {name} today.", "Good."], "Who is that?")
         if preset == "t-gen":  # with no pointer, so few steps teach that a name is due, not which

@@ -58,7 +58,7 @@ def test_every_value_of_a_run_is_read():
 
 @pytest.mark.parametrize("kind", ["cgm", "tptr"])
 def test_a_checkpoint_rewrites_the_ingested_turns_as_it_did(kind):
-    run(rewrite, f"--input ingested --model {kind} --output new")
+    run(rewrite, f"--input ingested --model {kind} --output new --precision fp32")
     then = f"{kind}-run/rewrites"
     assert rows("new/rewrites", OUTCOME) == rows(then, OUTCOME)
     assert rows("new/turns") == rows("ingested/turns")

@@ -11,7 +11,7 @@ MET, ASKED, ANSWER = "I met Ada today.", "Who is that?", "Who is Ada?"
 
 @pytest.fixture(scope="module")
 def rewriter(tiny_checkpoint):
-    return Rewriter.load(tiny_checkpoint, device="cpu")
+    return Rewriter.load(tiny_checkpoint, device="cpu", precision="fp32")
 
 
 def turns(*said):

@@ -22,7 +22,7 @@ MET_ADA = ["I met Ada today.", "Good."]
 
 @pytest.fixture(scope="module")
 def rewriter(tiny_checkpoint):
-    return Rewriter.load(tiny_checkpoint, device="cpu")
+    return Rewriter.load(tiny_checkpoint, device="cpu", precision="fp32")
 
 
 def turns(name, **changes):

@@ -10,7 +10,7 @@ from tests import tiny
 @pytest.mark.parametrize("gate", [True, False])
 def test_one_checkpoint_follows_the_policy_that_it_is_told(two_policies, gate):
     def rewrite(policy):
-        rewriter = Rewriter.load(two_policies, policy=policy, gate=gate)
+        rewriter = Rewriter.load(two_policies, policy=policy, gate=gate, precision="fp32")
         return rewriter.rewrite(["I met Ada today.", "Good."], "Who is that?").rewrite
 
     assert (rewrite("full"), rewrite("minimal")) == ("Who is Ada?", "Who is that?")

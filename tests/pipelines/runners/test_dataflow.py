@@ -29,7 +29,9 @@ from pipelines.runners.dataflow import DataflowRunner
 from schemas.errors import InputError
 from tests.pipelines.support import (
     REPOSITORY,
+    as_if_on,
     error_line,
+    loaded_precisions,
     read_json,
     rewrites_in,
     run,
@@ -174,6 +176,17 @@ def test_the_submitted_graph_needs_nothing_from_the_launcher(service, gcs, unbro
     assert run(*PATHS, *service.flags, IMAGE) == 0
     work_on(staged_graph(service))
     assert read_json(gcs / "out/manifest.json") == read_json(unbroken / "manifest.json")
+
+
+def test_the_precision_is_chosen_where_the_model_will_run(service, gcs, monkeypatch):
+    assert run(*PATHS, *service.flags, IMAGE, "--precision=auto", "--min-ram=16GB") == 0
+    assert "precision" not in read_json(gcs / "out/run.json")
+    graph, loaded = staged_graph(service), loaded_precisions(monkeypatch)
+    assert hints_by_step(graph)["precision"]
+
+    as_if_on(monkeypatch, "avx2", "amx_bf16")
+    work_on(graph)
+    assert loaded == [read_json(gcs / "out/run.json")["precision"]] == ["int8"]
 
 
 def test_only_the_workers_read_an_earlier_runs_rows(service, gcs, unbroken, log, monkeypatch):
