@@ -30,7 +30,9 @@ _KINDS = {
         r"(?:[%\p{Sc}]| (?:thousand|million|billion)\b)?"
     ),
 }
-_LITERAL = regex.compile("|".join(f"(?:{pattern})" for pattern in _KINDS.values()), regex.V1)
+_ANY_KIND = "|".join(f"(?:{pattern})" for pattern in _KINDS.values())
+# No literal begins in plain words, and to pass over them is far quicker than to try every kind.
+_LITERAL = regex.compile(rf"(?P<prose>(?:[A-Za-z]{{0,30}}+[.,?!]?\s)++)|{_ANY_KIND}", regex.V1)
 
 
 class Literal(NamedTuple):
@@ -40,7 +42,8 @@ class Literal(NamedTuple):
 
 
 def find_literals(text: str) -> list[Literal]:
-    return [Literal(_key(match[0]), *match.span()) for match in _LITERAL.finditer(text)]
+    matches = _LITERAL.finditer(text)
+    return [Literal(_key(match[0]), *match.span()) for match in matches if not match["prose"]]
 
 
 def literal_keys(text: str) -> set[str]:
@@ -48,7 +51,7 @@ def literal_keys(text: str) -> set[str]:
 
 
 def without_literals(text: str) -> str:
-    return _LITERAL.sub(" ", text)
+    return _LITERAL.sub(lambda match: match["prose"] or " ", text)
 
 
 def _key(literal: str) -> str:

@@ -1,5 +1,6 @@
 """Words as edits and the faithfulness rule count them."""
 
+import re
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -18,6 +19,8 @@ SENTENCE_END = regex.compile(r"(?<=[.!?])\s+|(?<=[。！？])")
 
 # Emoji and invisible characters match nothing here, so no edit ever touches them.
 _WORD = regex.compile(rf"[{UNSPACED}]|{RUN}|[\p{{P}}\p{{Sc}}\p{{Sm}}`^´]", regex.V1)
+# `RUN` for a text that is all ASCII, at several times the speed.
+_ASCII_RUN = re.compile(r"\w+", re.ASCII)
 
 
 class Word(NamedTuple):
@@ -36,11 +39,13 @@ def split_words(text: str) -> list[Word]:
 
 
 def is_mark(key: str) -> bool:
-    return not any(character.isalnum() for character in key)
+    return not (key.isalnum() or any(map(str.isalnum, key)))
 
 
 def plain_words(text: str) -> list[str]:
     """The keys of the words alone, without punctuation."""
+    if text.isascii():
+        return [key for key in _ASCII_RUN.findall(text.lower()) if key.strip("_")]
     return [key for key in map(_key, _WORD.findall(text)) if not is_mark(key)]
 
 
