@@ -15,7 +15,7 @@ from transformers.pytorch_utils import Conv1D
 
 from schemas.errors import InputError
 
-BLOCK = 64
+BLOCK = 32
 # The bytes after a row's codes, which hold its step and lowest value. They meet weights of 0.
 TRAILER = 8
 # Torch adds 1e-8 to a row's range, which would shrink a row of gradients that was not scaled up.

@@ -35,10 +35,12 @@ class Copy(NamedTuple):
     attention: Tensor  # [B, T, P], summing to 1 over the prompt's own tokens
 
 
-def mix(p_vocab: Tensor, p_gen: Tensor, attention: Tensor, ids: Tensor) -> Tensor:
+def mix(
+    p_vocab: Tensor, p_gen: Tensor, attention: Tensor, ids: Tensor, out: Tensor | None = None
+) -> Tensor:
     """Equations (6) and (7): p_gen P_vocab(w) + (1 - p_gen) * the attention on positions of w."""
     p_gen = p_gen[:, None]  # [N, 1] for N positions; p_vocab is [N, V], the other two [N, P]
-    return (p_gen * p_vocab).scatter_add_(1, ids, (1 - p_gen) * attention)
+    return torch.mul(p_gen, p_vocab, out=out).scatter_add_(1, ids, (1 - p_gen) * attention)
 
 
 def attend(scores: Tensor, allowed: Tensor) -> Tensor:

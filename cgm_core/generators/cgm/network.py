@@ -74,12 +74,15 @@ class CGM(nn.Module):
     def probabilities(self, hidden: Tensor, memory: Memory, wanted: Tensor) -> Tensor:
         """Next-token probabilities [N, V] at the N `wanted` [B, T] places of `hidden` [B, T, H]."""
         lm_head = self.int8_head or self.lm.get_output_embeddings()
-        p_vocab = lm_head(hidden[wanted]).float().softmax(-1)  # (3)
+        logits = lm_head(hidden[wanted]).float()
+        # Fresh memory for a table this large costs more than the arithmetic on it.
+        reused = None if torch.is_grad_enabled() else logits
+        p_vocab = torch.softmax(logits, -1, out=reused)  # (3)
         if self.head is None:
             return p_vocab
         p_gen, attention = self.head(normalise(hidden), memory)
         ids = memory.ids[:, None].expand_as(attention)
-        return mix(p_vocab, p_gen[wanted], attention[wanted], ids[wanted])
+        return mix(p_vocab, p_gen[wanted], attention[wanted], ids[wanted], out=reused)
 
     def loss(self, batch: Sequence[Lesson]) -> Tensor:
         """The negative log of equation (7), a weighted mean over the targets' tokens."""
