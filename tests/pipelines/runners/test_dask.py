@@ -9,6 +9,7 @@ from types import SimpleNamespace
 import pytest
 from distributed import Client
 
+from cgm_core.kernels import precision
 from pipelines import evaluate
 from pipelines.stages import chunks
 from tests.pipelines.runners.dask_node import recorded
@@ -79,6 +80,13 @@ def test_a_second_day_goes_on_and_is_scored(nodes, unbroken, log, tiny_checkpoin
     both = [f"--input={first}", f"--input={second}", f"--output={tmp_path}"]
     assert evaluate.main([*both, *nodes.flags]) == 0
     assert read_json(tmp_path / "metrics.json") == read_json(unbroken / "metrics.json")
+
+
+def test_a_worker_chooses_the_precision(nodes, log, tiny_checkpoint, tmp_path, monkeypatch):
+    monkeypatch.setattr(precision, "native_precisions", lambda _: pytest.fail("the launcher chose"))
+    assert run(log, tmp_path, tiny_checkpoint, "--precision=auto", *nodes.flags) == 0
+    assert read_json(tmp_path / "run.json")["precision"] in ("bf16", "int8", "fp32")
+    assert len(rewrites_in(tmp_path)) == 60
 
 
 def test_a_workers_fault_is_one_line(nodes, log, tiny_checkpoint, tmp_path, capsys):
