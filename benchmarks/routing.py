@@ -148,12 +148,13 @@ def unchecked(asked: Asked) -> Asked:
 
 
 def print_checks(asked: dict[str, list[Asked]]) -> None:
-    header("set", "references", "that edit the turn", "withheld", "% of those", "% of all")
+    header("set", "references", "that edit the turn", "cut down", "withheld", "% of those")
     for name, turns in asked.items():
         statuses = Counter(each.row.status for each in turns)
         withheld, editing = statuses["abstained"], statuses["abstained"] + statuses["rewritten"]
-        shares = (f"{100 * withheld / max(whole, 1):.1f}" for whole in (editing, len(turns)))
-        row(name, len(turns), editing, withheld, *shares)
+        rewritten = (each.row for each in turns if each.row.status == "rewritten")
+        cut = sum(bool(find_edits(turn.rewrite, turn.reference or "")) for turn in rewritten)
+        row(name, len(turns), editing, cut, withheld, f"{100 * withheld / max(editing, 1):.1f}")
 
 
 def print_routing(curves: dict[str, list[Point]]) -> None:

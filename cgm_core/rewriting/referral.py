@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from cgm_core.generators.llm.answer_checks import find_llm_fault
+from cgm_core.generators.llm.answer_checks import sound_part
 from cgm_core.generators.llm.generator import LONGEST_TURN, LLMGenerator
 from cgm_core.generators.protocol import Candidate, Request
 from cgm_core.rewriting.doubt import is_doubtful
@@ -70,14 +70,15 @@ class Referral:
                 outcome, status="unchanged", reason="llm_complete", edits=(), rewritten_by=None
             )
         dialogue = job.history.uncut(example.text, job.turn.role)
-        fault = find_llm_fault(dialogue, apply_edits(example.text, edits), self._language)
-        outcome = replace(outcome, edits=job.focus.widen(edits), rewritten_by=self.llm.kind)
-        if candidate.ended and not fault:
-            edits = job.history.with_sources(outcome.edits)
+        outcome = replace(outcome, rewritten_by=self.llm.kind)
+        answer = apply_edits(example.text, edits)
+        if candidate.ended and (sound := sound_part(dialogue, answer, self._language)):
+            edits = job.history.with_sources(job.focus.widen(find_edits(example.text, sound)))
             return replace(outcome, status="rewritten", reason=None, edits=edits)
         if job.local.status == "rewritten":
             return job.local
-        return replace(outcome, status="abstained", reason="unfaithful")
+        withheld = job.focus.widen(edits)
+        return replace(outcome, status="abstained", reason="unfaithful", edits=withheld)
 
     def _may_send(self, turn: Turn, history: History) -> bool:
         is_wanted = turn.role in self._settings.rewrite_roles

@@ -2,10 +2,13 @@
 
 from dataclasses import replace
 
+import regex
+
 from cgm_core.text import english
 from cgm_core.text.faithfulness import Fault, find_fault
 from cgm_core.text.language import is_foreign
-from cgm_core.text.words import plain_words, split_words
+from cgm_core.text.salvage import salvage
+from cgm_core.text.words import content_stems, plain_words, split_words
 from schemas import Example
 from schemas.checkpoint import Faithfulness
 
@@ -13,6 +16,27 @@ from schemas.checkpoint import Faithfulness
 MOST_WORDS_ADDED = 40
 
 _QUESTION_MARKS = frozenset("?？؟")
+_NAME_OR_NUMBER = regex.compile(r"(?<=[^.!?\s]\s+)\p{Lu}\w+|\w*\d\w*")
+
+
+def sound_part(dialogue: Example, answer: str, language: str | None) -> str | None:
+    """The answer if it passes; of a paraphrase, the turn with what it took from the history."""
+
+    def passes(rewrite: str) -> bool:
+        return not find_llm_fault(dialogue, rewrite, language)
+
+    if passes(answer):
+        return answer
+    # Salvage knows English alone.
+    if language != "en" or is_foreign(dialogue, language) or _names_the_unsaid(dialogue, answer):
+        return None
+    return salvage(dialogue, answer, passes)
+
+
+def _names_the_unsaid(dialogue: Example, answer: str) -> bool:
+    """An answer that invents a name or a number is not trusted for the rest."""
+    said = content_stems("\n".join([*dialogue.history, dialogue.text]))
+    return any(content_stems(name) - said for name in _NAME_OR_NUMBER.findall(answer))
 
 
 def find_llm_fault(dialogue: Example, rewrite: str, language: str | None) -> Fault | None:

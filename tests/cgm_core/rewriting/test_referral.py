@@ -112,6 +112,24 @@ def test_a_bad_answer_is_withheld(make, llm, answer, rule):
     assert row.candidate != row.text and row.confidence is None and row.edits == ()
 
 
+@pytest.mark.parametrize(
+    ("answer", "rewrite"),
+    [
+        ("What are the benefits of the Aria kettle?", "What perks does the Aria kettle have?"),
+        ("What are the benefits of the Aria kettle from Harrods?", "What perks does it have?"),
+        ("What are the 7 benefits of the Aria kettle?", "What perks does it have?"),
+        ("The Aria kettle boils quickly and quietly.", "What perks does it have?"),
+    ],
+)
+def test_a_paraphrase_gives_its_referent_unless_it_invents_or_replies(make, llm, answer, rewrite):
+    llm.respond = lambda call: answer
+    rewriter = make(Faithfulness(language="en"), min_confidence=1, llm_below=1)
+    row = rewriter.rewrite(
+        ["I am looking at the Aria kettle.", "Good."], "What perks does it have?"
+    )
+    assert (row.rewrite, row.rewritten_by) == (rewrite, "llm")
+
+
 @pytest.mark.parametrize("answer", ["Who is Bo Diddley?", error(400)])
 def test_a_local_rewrite_outlives_a_bad_answer(make, llm, answer):
     llm.respond = after_the_check(lambda call: answer)
