@@ -25,8 +25,9 @@ class Backbone(Settings):
 
 
 class TransformerShape(Settings):
-    """All that tells T-Ptr-lambda from its ablations."""
+    """All that tells T-Ptr-lambda from its ablations and its LSTM baselines."""
 
+    network: Literal["transformer", "lstm"] = "transformer"
     pointer: Literal["lambda", "joint", "none"] = "lambda"
     vocabulary_size: int = Field(0, ge=0, description="how many pieces it can write unprompted")
     encoder_layers: int | None = Field(None, ge=1, description="by default all of the backbone's")

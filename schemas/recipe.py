@@ -60,7 +60,9 @@ class GeneratorRecipe(GeneratorShape, Schedule):
     @model_validator(mode="after")
     def _is_one_kind(self) -> Self:
         if self.backbone == SCRATCH and not self.transformer:
-            raise ValueError("only the t-ptr and t-gen presets can be trained from scratch")
+            raise ValueError("only the t- and l- presets can be trained from scratch")
+        if self.transformer and self.transformer.network == "lstm" and self.backbone != SCRATCH:
+            raise ValueError(f"an LSTM has no pretrained encoder: its backbone must be {SCRATCH}")
         if self.transformer and self.model_fields_set & {"head", "prompt"}:
             raise ValueError("head and prompt are CGM's settings, and a transformer has neither")
         return self

@@ -15,11 +15,21 @@ CGM_PRESETS: dict[str, dict[str, Any]] = {
     "pointer": {"head": "pointer"},
 }
 
-TRANSFORMER_PRESETS: dict[str, dict[str, Any]] = {
-    "t-ptr-lambda": {"transformer": {"pointer": "lambda"}},
-    "t-ptr-net": {"transformer": {"pointer": "joint", "vocabulary_size": 0}},
-    "t-ptr-gen": {"transformer": {"pointer": "joint", "vocabulary_size": 8000}},
-    "t-gen": {"transformer": {"pointer": "none", "vocabulary_size": 8000}},
+_OUTPUTS: dict[str, dict[str, Any]] = {
+    "ptr-lambda": {"pointer": "lambda"},
+    "ptr-net": {"pointer": "joint", "vocabulary_size": 0},
+    "ptr-gen": {"pointer": "joint", "vocabulary_size": 8000},
+    "gen": {"pointer": "none", "vocabulary_size": 8000},
 }
 
-PRESETS = CGM_PRESETS | TRANSFORMER_PRESETS
+TRANSFORMER_PRESETS: dict[str, dict[str, Any]] = {
+    f"t-{name}": {"transformer": output | {"network": "transformer"}}
+    for name, output in _OUTPUTS.items()
+}
+
+LSTM_PRESETS: dict[str, dict[str, Any]] = {
+    f"l-{name}": {"transformer": output | {"network": "lstm"}, "backbone": "scratch"}
+    for name, output in _OUTPUTS.items()
+}
+
+PRESETS = CGM_PRESETS | TRANSFORMER_PRESETS | LSTM_PRESETS

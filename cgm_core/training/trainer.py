@@ -69,7 +69,7 @@ class Trainer:
             raise InputError(
                 f"the {model} has nothing to learn from: it needs labelled turns that have history "
                 "and, unless --no-faithfulness is given, add only words that the history holds; "
-                "a t-ptr preset without a vocabulary can write no others in any case"
+                "a t- or l- preset without a vocabulary can write no others in any case"
             )
         # Dev data has no switches of its own by which to judge the gate.
         switches = Augmentation(switched_history=recipe.augmentation.switched_history)

@@ -2,12 +2,13 @@ import json
 from pathlib import Path
 
 import pytest
+from safetensors.torch import load_file
 
 from cgm_core import Rewriter
 from cgm_core.checkpoint.contents import fingerprint, read_config
 from cgm_core.text.words import plain_words
 from cgm_core.training import loop
-from cgm_core.training.presets import CGM_PRESETS, TRANSFORMER_PRESETS
+from cgm_core.training.presets import CGM_PRESETS, LSTM_PRESETS, TRANSFORMER_PRESETS
 from pipelines.cli.train_flags import TrainFlags, recipe_of
 from pipelines.readers import ReadSettings
 from pipelines.readers.labelled import read_labelled
@@ -56,6 +57,24 @@ def test_every_transformer_preset_learns_to_copy(train, backbones, logs, tmp_pat
             assert plain_words(result.candidate or result.rewrite)[2].title() in tiny.NAMES
         else:
             assert result.rewrite == f"Who is {name}?"
+
+
+@pytest.mark.parametrize("preset", LSTM_PRESETS)
+def test_every_lstm_preset_learns_whom_a_turn_means(logs, tmp_path, preset):
+    recipe = tmp_path / "recipe.toml"
+    recipe.write_text(
+        "generator.transformer = { width = 64, encoder_layers = 1, decoder_layers = 1 }"
+    )
+    flags = ["--config", str(recipe), "--preset", preset, "--input", logs, "--no-gate"]
+    epochs = "20" if preset == "l-gen" else "10"  # it has to learn each name
+    schedule = ["--max-steps", "120", "--epochs", epochs, "--learning-rate", "1e-2"]
+    assert main([*flags, *schedule, "--patience", "9", "--output", str(tmp_path / "model")]) == 0
+    assert any("lstm" in name for name in load_file(tmp_path / "model/generator.safetensors"))
+    rewriter = Rewriter.load(tmp_path / "model", min_confidence=0)
+    for name in ("Bo", "Ada"):
+        result = rewriter.rewrite([f"I met {name} today.", "Good."], "Who is that?")
+        assert result.rewrite.lower() == f"who is {name.lower()}?"
+    assert rewriter.rewrite(["Who is Bo?", "A friend."], "Thanks.").status == "unchanged"
 
 
 def test_an_encoder_is_refused_as_a_causal_backbone(train, backbones, tmp_path, capsys):
@@ -145,6 +164,7 @@ def test_going_on_keeps_the_parent_if_training_does_harm(logs, tiny_checkpoint, 
     ("flags", "message"),
     [
         (["--preset", "nope"], "no preset nope"),
+        (["--preset", "l-gen"], "an LSTM has no pretrained encoder"),
         (["--window", "0"], "generator.window"),
         (["--from", "default"], "--from keeps the checkpoint's own backbone"),
         (["--config", "absent.toml"], "cannot read the recipe"),

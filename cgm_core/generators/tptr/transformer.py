@@ -1,4 +1,4 @@
-"""The whole Transformer, behind the interface that decoders use. Shapes are named in `layers`."""
+"""The whole model, behind the interface that decoders use. Shapes are named in `layers`."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,6 +13,7 @@ from cgm_core.generators.search.stepwise import Stepwise
 from cgm_core.generators.search.tokens import MAX_TEXT_TOKENS, Segment
 from cgm_core.generators.tptr.encoder import Encoder
 from cgm_core.generators.tptr.layers import DecoderLayer, LayerMemory
+from cgm_core.generators.tptr.lstm import LstmDecoder, LstmEncoder
 from cgm_core.generators.tptr.output import Output
 from cgm_core.generators.tptr.symbols import END, PiecePrompt, PiecePrompter
 from cgm_core.kernels.int8 import quantise
@@ -34,6 +35,7 @@ class State:
     in_history: Tensor  # these two cover the stretches of the prompt that the layers remember
     in_text: Tensor
     layers: list[LayerMemory]
+    steps: int = 0
 
     def select(self, rows: Tensor) -> None:
         vars(self).update({k: v[rows] for k, v in vars(self).items() if isinstance(v, Tensor)})
@@ -63,7 +65,8 @@ class TPtr(Stepwise):
 
     def __init__(self, config: GeneratorConfig, shape: TransformerShape) -> None:
         super().__init__()
-        self.encoder = Encoder(config, shape)
+        recurrent = shape.network == "lstm"
+        self.encoder = LstmEncoder(shape) if recurrent else Encoder(config, shape)
         self.prompter = PiecePrompter(
             self.encoder.splitter, config.vocabulary, config, self.encoder.context
         )
@@ -73,7 +76,11 @@ class TPtr(Stepwise):
         for embedding in (self.symbols, self.positions):
             nn.init.normal_(embedding.weight, std=0.2)
         self.source = nn.Linear(2 * shape.width, shape.width)
-        self.layers = nn.ModuleList(DecoderLayer(shape.width) for _ in range(shape.decoder_layers))
+        self.layers = nn.ModuleList(
+            [LstmDecoder(shape)]
+            if recurrent
+            else [DecoderLayer(shape.width) for _ in range(shape.decoder_layers)]
+        )
         self.norm = nn.LayerNorm(shape.width)
         self.output = Output(shape, len(config.vocabulary))
 
@@ -85,6 +92,8 @@ class TPtr(Stepwise):
     def prepare(self, where: torch.device, precision: str) -> None:
         merge_adapter(self)
         self.requires_grad_(False).eval().to(where)
+        if isinstance(self.encoder, LstmEncoder):
+            return  # `precision` is that of a BERT-like encoder
         if precision == "bf16":
             to_bf16(self.encoder.bert)
         if precision == "int8":
@@ -135,11 +144,11 @@ class TPtr(Stepwise):
         places, clues = state.follow(symbols)
         # A copied piece is known by the encodings at its source and just after it.
         sources = [places @ state.encoded, pad(places, (1, -1)) @ state.encoded]
-        first = state.layers[0].written.shape[3]
+        first, state.steps = state.steps, state.steps + symbols.shape[1]
         states = (
             self.source(torch.cat(sources, -1))
             + self.symbols(symbols.clamp(max=self.symbols.num_embeddings - 1))
-            + self.positions.weight[first : first + symbols.shape[1]]
+            + self.positions.weight[first : state.steps]
         )
         for index, layer in enumerate(self._layers):
             states, contexts, state.layers[index] = layer(

@@ -1,3 +1,4 @@
+import copy
 from random import Random
 
 import pytest
@@ -9,6 +10,7 @@ from cgm_core.generators.kinds import build_generator
 from cgm_core.generators.search.beam import beam_search
 from cgm_core.generators.search.greedy import greedy
 from cgm_core.generators.search.stepwise import Lesson
+from cgm_core.generators.tptr.lstm import BothWays
 from cgm_core.generators.tptr.pieces import Splitter
 from cgm_core.generators.tptr.symbols import END, PiecePrompter, choose_vocabulary
 from cgm_core.training.data.corpus import Corpus
@@ -23,6 +25,7 @@ EXAMPLES = [
     Example(("你知道板泉井水吗", "知道", "真的", "😀"), "她是歌手"),
 ]
 OUTPUTS = [("lambda", ()), ("lambda", ("of", "is")), ("joint", ()), ("none", ("who", "is", "?"))]
+NETWORKS = pytest.mark.parametrize("kind", ["transformer", "lstm"])
 WORDS = "[PAD] [UNK] [CLS] [SEP] [MASK] the pizza ##s hut is it open ? . ' s 是 노트북 ##은 ##의"
 
 
@@ -33,10 +36,10 @@ def prompter(*vocabulary):
     return PiecePrompter(Splitter(tokenizer), vocabulary, GeneratorShape(), context=128)
 
 
-def model(pointer="lambda", vocabulary=()):
+def model(kind, pointer="lambda", vocabulary=()):
     torch.manual_seed(0)
     shape = {"pointer": pointer, "vocabulary_size": len(vocabulary), "width": 64}
-    transformer = shape | {"encoder_layers": 1}
+    transformer = shape | {"network": kind, "encoder_layers": 1}
     return build_generator(
         GeneratorConfig(backbone=None, transformer=transformer, vocabulary=vocabulary)
     )
@@ -92,10 +95,11 @@ def test_the_vocabulary_starts_with_what_cannot_be_copied():
     assert choose_vocabulary(Splitter(None), labelled, 2) == ("of", "a")
 
 
+@NETWORKS
 @pytest.mark.parametrize(("pointer", "vocabulary"), OUTPUTS)
 @torch.no_grad()
-def test_steps_in_a_batch_give_the_loss_of_each_row_alone(pointer, vocabulary):
-    network = model(pointer, vocabulary)
+def test_steps_in_a_batch_give_the_loss_of_each_row_alone(kind, pointer, vocabulary):
+    network = model(kind, pointer, vocabulary)
     prompts = [network.prompter.build(example) for example in EXAMPLES]
     probabilities, state = network.prefill(prompts)
     written, logs = [], []
@@ -115,7 +119,7 @@ def test_steps_in_a_batch_give_the_loss_of_each_row_alone(pointer, vocabulary):
 )
 @torch.no_grad()
 def test_lambda_chooses_between_text_and_history(bias, spelt):
-    network = model()
+    network = model("transformer")
     network.output.shares.bias[0] = bias
     prompt = network.prompter.build(EXAMPLES[0])
     [probabilities], _ = network.prefill([prompt])
@@ -123,9 +127,10 @@ def test_lambda_chooses_between_text_and_history(bias, spelt):
     assert [network.prompter.output(prompt, [symbol]) for symbol in likely] == spelt.split()
 
 
+@NETWORKS
 @torch.no_grad()
-def test_a_large_batch_gives_each_row_what_it_gets_alone():
-    network = model().eval()
+def test_a_large_batch_gives_each_row_what_it_gets_alone(kind):
+    network = model(kind).eval()
     examples = [Example(("I met Ada. " * (n % 7),), "Who is that?") for n in range(30)]
     prompts = [network.prompter.build(example) for example in examples]
     for row, prompt in zip(network.prefill(prompts)[0], prompts, strict=True):
@@ -133,8 +138,33 @@ def test_a_large_batch_gives_each_row_what_it_gets_alone():
         torch.testing.assert_close(row[: len(alone)], alone)
 
 
-def test_beams_agree_with_greedy_and_may_outnumber_the_symbols():
-    network = model()
+@torch.no_grad()
+def test_an_lstm_layer_is_torchs_bidirectional_one_on_each_row_without_its_padding():
+    torch.manual_seed(0)
+    layer, whole = BothWays(8), torch.nn.LSTM(8, 4, bidirectional=True)
+    back = {f"{name}_reverse": weight for name, weight in layer.back.state_dict().items()}
+    whole.load_state_dict(layer.ahead.state_dict() | back)
+    states, lengths = torch.randn(3, 5, 8), torch.tensor([5, 1, 3])
+    encoded = layer(states, torch.arange(5) < lengths[:, None])
+    for row, length in enumerate(lengths):
+        torch.testing.assert_close(encoded[row, :length], whole(states[row, :length])[0])
+
+
+@NETWORKS
+@torch.no_grad()
+def test_rows_that_are_reordered_keep_their_own_past(kind):
+    network, order = model(kind), torch.tensor([2, 0, 0])
+    _, state = network.prefill([network.prompter.build(example) for example in EXAMPLES])
+    symbols, reordered = torch.tensor([2, 2, 2]), copy.deepcopy(state)
+    reordered.select(order)
+    torch.testing.assert_close(
+        network.step(symbols, reordered), network.step(symbols, state)[order]
+    )
+
+
+@NETWORKS
+def test_beams_agree_with_greedy_and_may_outnumber_the_symbols(kind):
+    network = model(kind)
     prompts = [network.prompter.build(example) for example in EXAMPLES]
     assert [o.ids for o in beam_search(network, prompts, 1)] == [
         o.ids for o in greedy(network, prompts)
@@ -142,7 +172,8 @@ def test_beams_agree_with_greedy_and_may_outnumber_the_symbols():
     assert beam_search(network, prompts[1:2], 16)[0].ended
 
 
-def test_trained_from_scratch_it_copies_characters_that_it_never_saw(tmp_path):
+@NETWORKS
+def test_trained_from_scratch_it_copies_characters_that_it_never_saw(kind, tmp_path):
     def dialogue(number, name):
         said = [("user", f"你知道{name}吗", None), ("assistant", "知道", None)]
         said.append(("user", "她是歌手", f"{name}是歌手"))
@@ -153,7 +184,7 @@ def test_trained_from_scratch_it_copies_characters_that_it_never_saw(tmp_path):
 
     random = Random(0)
     names = ["".join(chr(random.randrange(0x7000, 0x7800)) for _ in range(3)) for _ in range(400)]
-    shape = {"width": 64, "encoder_layers": 1, "decoder_layers": 1}
+    shape = {"network": kind, "width": 64, "encoder_layers": 1, "decoder_layers": 1}
     generator = {"backbone": "scratch", "transformer": shape, "learning_rate": 4e-3, "checks": 1}
     recipe = Recipe(sources=[{"input": "names"}], generator=generator, gate={"enabled": False})
     dialogues = [dialogue(*pair) for pair in enumerate(names)]
