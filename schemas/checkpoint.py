@@ -74,10 +74,16 @@ class GeneratorConfig(GeneratorShape):
         return self
 
 
+class EditorShape(Settings):
+    history_tokens: int = Field(144, ge=8)
+    phrases: tuple[str, ...] = Field(min_length=1, description="what it may write beside a copy")
+
+
 class GateConfig(Settings):
     backbone: Backbone
     lora_rank: int = Field(32, ge=0)
     max_tokens: int = Field(256, ge=16, description="of history and text; the oldest go first")
+    editor: EditorShape | None = Field(None, description="where the same pass also rewrites")
 
 
 class Faithfulness(Settings):

@@ -70,6 +70,7 @@ class GeneratorRecipe(GeneratorShape, Schedule):
 
 class GateRecipe(Schedule):
     enabled: bool = True
+    editor: bool = Field(False, description="add an editor's heads; an inherited editor is kept")
     backbone: str = "sentence-transformers/all-MiniLM-L6-v2"
     lora_rank: int = Field(32, ge=0)
     max_tokens: int = Field(256, ge=16)

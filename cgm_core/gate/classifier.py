@@ -45,7 +45,6 @@ class Gate(nn.Module):
             quantise(self.encoder)
 
     def forward(self, examples: Sequence[Example], policies: Sequence[Policy]) -> Tensor:
-        """Logits [B, 2], from the first token's state and the mean of the text's states."""
         encoded = self.tokenizer(
             [" | ".join(example.history) for example in examples],
             [example.text for example in examples],
@@ -59,10 +58,18 @@ class Gate(nn.Module):
         device = self.classifier.weight.device
         in_text = torch.tensor([[side == 1 for side in row] for row in sides], device=device)
         hidden = self.encoder(**encoded.to(device)).last_hidden_state.float()  # [B, L, H]
+        return self.verdicts(hidden, in_text, policies)
+
+    def verdicts(self, hidden: Tensor, in_text: Tensor, policies: Sequence[Policy]) -> Tensor:
+        """Logits [B, 2], from the first token's state and the mean of the text's states."""
         text = (hidden * in_text[..., None]).sum(1) / in_text.sum(1, keepdim=True).clamp(min=1)
         logits = self.classifier(torch.cat([hidden[:, 0], text], -1))  # a need for each policy
-        outputs = [[0, 1 + self._policies.index(policy)] for policy in policies]
-        return logits.gather(1, torch.tensor(outputs, device=device))
+        needs = logits[:, 1:].gather(1, self.policy_ids(policies)[:, None])
+        return torch.cat([logits[:, :1], needs], 1)
+
+    def policy_ids(self, policies: Sequence[Policy]) -> Tensor:
+        ids = [self._policies.index(policy) for policy in policies]
+        return torch.tensor(ids, device=self.classifier.weight.device)
 
     def loss(self, batch: Sequence[GateLesson]) -> Tensor:
         examples, policies, labels = zip(*batch, strict=True)

@@ -10,6 +10,7 @@ from cgm_core.checkpoint.backbones import with_file_hashes
 from cgm_core.checkpoint.contents import models_of, read_config, weights_file
 from cgm_core.checkpoint.weights import bundled, set_trained_weights, trained_weights, unbundled
 from cgm_core.gate.classifier import Gate
+from cgm_core.generators.editor.editor import Editor
 from cgm_core.generators.kinds import build_generator
 from cgm_core.generators.protocol import Learner
 from cgm_core.kernels.precision import choose_precision
@@ -26,7 +27,9 @@ class Checkpoint:
     def build(cls, config: CheckpointConfig) -> "Checkpoint":
         """With untrained adapters and heads."""
         generator = build_generator(config.generator)
-        gate = Gate(config.gate, config.policies).eval() if config.gate else None
+        gate = None
+        if config.gate:
+            gate = (Editor if config.gate.editor else Gate)(config.gate, config.policies).eval()
         return cls(config, generator, gate)
 
     @classmethod

@@ -57,6 +57,10 @@ LINKING_WORDS = _words(
     """if whether but because while until since within through over under like instead up out
     myself yourself mine yours get gets got getting doing having"""
 )
+# What the editor writes of itself, around the words that it copies.
+GLUE_WORDS = FUNCTION_WORDS | _words(
+    "if but not t don doesn didn isn aren wasn haven hasn won cannot"
+)
 # Common words that other languages do not share.
 TELLTALES = _words("the it its this that these they them you your what how which with and yes can")
 IRREGULAR_FORMS = {

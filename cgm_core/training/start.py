@@ -8,6 +8,7 @@ import torch
 from cgm_core.checkpoint.backbones import describe, load_tokenizer
 from cgm_core.checkpoint.contents import locate
 from cgm_core.checkpoint.weights import trained_weights
+from cgm_core.generators.editor.splices import common_phrases
 from cgm_core.generators.tptr.pieces import Splitter
 from cgm_core.generators.tptr.symbols import choose_vocabulary
 from cgm_core.rewriting.models import Checkpoint
@@ -17,6 +18,7 @@ from cgm_core.training.data.samples import samples_of
 from schemas.checkpoint import (
     CHECKPOINT_FORMAT,
     CheckpointConfig,
+    EditorShape,
     GateConfig,
     GeneratorConfig,
     GeneratorShape,
@@ -26,6 +28,7 @@ from schemas.recipe import SCRATCH, GateRecipe, GeneratorRecipe, Recipe
 
 # To give one of these is to ask for a new gate.
 _GATE_SHAPE = {"backbone", "lora_rank"}
+DIALOGUES_READ_FOR_PHRASES = 400
 USUAL_LANGUAGE_MODEL = "HuggingFaceTB/SmolLM2-135M"
 USUAL_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
@@ -49,9 +52,10 @@ def starting_point(recipe: Recipe, corpus: Corpus) -> Checkpoint:
         changes["minimal"] = config.calibration
     gate = None if recipe.gate.model_fields_set & _GATE_SHAPE else config.gate
     if recipe.gate.enabled:
-        changes["gate"] = (gate or _new_gate(recipe.gate)).model_copy(
-            update=recipe.gate.model_dump(include={"max_tokens"}, exclude_unset=True)
-        )
+        shape = recipe.gate.model_dump(include={"max_tokens"}, exclude_unset=True)
+        if recipe.gate.editor and not (gate and gate.editor):
+            shape["editor"] = _new_editor(corpus)
+        changes["gate"] = (gate or _new_gate(recipe.gate)).model_copy(update=shape)
 
     checkpoint = Checkpoint.build(config.model_copy(update=changes))
     if parent:
@@ -63,14 +67,26 @@ def starting_point(recipe: Recipe, corpus: Corpus) -> Checkpoint:
 
 def _inherit(model: Any, parent: Any) -> None:
     """An output for a second policy starts as a copy of the first one's."""
-    inherited = trained_weights(parent)
-    for name, weight in trained_weights(model).items():
-        source = inherited[name]
+    own = trained_weights(model)
+    for name, source in trained_weights(parent).items():
+        weight = own[name]
         weight.copy_(source if source.shape == weight.shape else torch.cat([source, source[-1:]]))
 
 
 def _new_gate(recipe: GateRecipe) -> GateConfig:
     return GateConfig(backbone=describe(recipe.backbone), lora_rank=recipe.lora_rank)
+
+
+def _new_editor(corpus: Corpus) -> EditorShape:
+    """A very large source would otherwise choose all the phrases."""
+    pairs = (
+        (turn.text, turn.reference)
+        for _, dialogues in corpus.training
+        for dialogue in dialogues[:DIALOGUES_READ_FOR_PHRASES]
+        for turn in dialogue
+        if turn.reference
+    )
+    return EditorShape(phrases=common_phrases(pairs))
 
 
 def _new_config(recipe: Recipe, corpus: Corpus) -> CheckpointConfig:

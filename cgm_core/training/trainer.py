@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from cgm_core.gate.classifier import GateLesson, length
+from cgm_core.generators.editor.editor import Editor
 from cgm_core.kernels.frozen import sped_up
 from cgm_core.rewriting.models import Checkpoint
 from cgm_core.training.data.corpus import Corpus
@@ -39,6 +40,9 @@ class Trainer:
         return self._train("generator", self._teacher.for_generator, len, report)
 
     def train_gate(self, report: Report) -> Progress:
+        if isinstance(editor := self._checkpoint.gate, Editor):
+            return self._train("gate", partial(self._teacher.for_editor, editor), len, report)
+
         def size(lesson: GateLesson) -> int:
             return length(lesson[0])
 

@@ -9,6 +9,8 @@ from random import Random
 from typing import Any, NamedTuple
 
 from cgm_core.gate.classifier import GateLesson, Verdict
+from cgm_core.generators.editor.editor import Editor
+from cgm_core.generators.editor.teaching import Lesson
 from cgm_core.generators.protocol import Learner, Request
 from cgm_core.text.faithfulness import is_faithful
 from cgm_core.text.words import plain_words
@@ -50,13 +52,15 @@ class Teacher:
         return [lesson for sample in drawn if (lesson := self._generator_lesson(sample))]
 
     def for_gate(self, mix: Mix) -> list[GateLesson]:
-        return [
-            (self._seen(s), s.policy, Verdict(float(s.same_domain), float(s.needs_rewrite)))
-            for s in self._draw(mix, lambda sample: bool(sample.history))
-        ]
+        drawn = self._draw(mix, lambda sample: bool(sample.history))
+        return [(self._generator.fit(self._seen(s)), s.policy, _verdict(s)) for s in drawn]
+
+    def for_editor(self, editor: Editor, mix: Mix) -> list[Lesson]:
+        drawn = self._draw(mix, lambda sample: bool(sample.history))
+        return [editor.lesson(self._seen(s), s.policy, _verdict(s), s.reference) for s in drawn]
 
     def _new_generator_lesson(self, sample: Sample) -> Any:
-        example = self._seen(sample)
+        example = self._generator.fit(self._seen(sample))
         # Under the faithfulness rule, a reference that breaks it would teach invention.
         if self._config.faithfulness.enforce and not (
             sample.history and is_faithful(example, sample.reference)
@@ -69,7 +73,7 @@ class Teacher:
         shape = self._config.generator
         history = sample.raw_history if shape.history == "raw" else sample.history
         # Under `focus`, the opening request is one more.
-        return self._generator.fit(Example(history[-shape.window - shape.focus :], sample.text))
+        return Example(history[-shape.window - shape.focus :], sample.text)
 
     def _draw(self, mix: Mix, suits: Callable[[Sample], bool]) -> Iterator[Sample]:
         random = Random(mix.seed)
@@ -81,6 +85,10 @@ class Teacher:
             kept = (s for s in drawn if s.needs_rewrite or random.random() < complete_share)
             usable = _without_repeats(list(filter(suits, kept)))
             yield from map(augment, islice(cycle(usable), round(max(passes, 1) * len(usable))))
+
+
+def _verdict(sample: Sample) -> Verdict:
+    return Verdict(float(sample.same_domain), float(sample.needs_rewrite))
 
 
 def _without_repeats(samples: list[Sample]) -> list[Sample]:

@@ -1,0 +1,1 @@
+"""The editor: one pass of the gate's encoder, which also proposes a rewrite."""
