@@ -104,6 +104,8 @@ class Calibration(Settings):
     min_need: float = Field(0.0, description="the gate's own output, for the generator to run")
     insist_below: float = Field(0.0, description="an edit is sought where none is less likely")
     min_need_to_edit: float = Field(0.0, description="the calibrated need, for an edit to count")
+    min_doubt: float = Field(0.0, description="of the editor's rewrite, for `balanced` to go on")
+    salvage: bool = Field(False, description="an unfaithful candidate may keep its faithful edits")
 
 
 class CheckpointConfig(Settings):
@@ -119,6 +121,10 @@ class CheckpointConfig(Settings):
     @property
     def policies(self) -> tuple[Policy, ...]:
         return ("full", "minimal") if self.minimal else ("full",)
+
+    @property
+    def has_editor(self) -> bool:
+        return bool(self.gate and self.gate.editor)
 
     def calibration_of(self, policy: Policy) -> Calibration:
         if policy not in self.policies:

@@ -88,6 +88,8 @@ class Thresholds(Settings):
     min_confidence: Share | None = None
     min_same_domain: Share | None = None
     min_need: Share | None = None
+    min_doubt: Share | None = None
+    salvage: bool | None = None
 
 
 class Recipe(Settings):

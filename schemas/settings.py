@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator, model_valida
 
 HistoryMode = Literal["resolved", "gold", "raw"]
 Policy = Literal["full", "minimal"]
+Effort = Literal["fast", "balanced", "best"]
 Device = Annotated[str, Field(pattern=r"^(auto|cpu|cuda(:\d+)?)$")]
 
 
@@ -36,6 +37,11 @@ class RewriteSettings(Settings):
         "full",
         description="full also completes answers, reports and revisions; minimal only resolves "
         "pronouns and gaps in requests",
+    )
+    effort: Effort = Field(
+        "balanced",
+        description="fast runs the editor alone; balanced gives the generator what the editor is "
+        "unsure of; best gives it every turn that needs a rewrite",
     )
     gate: bool = Field(True, description="skip complete turns and drop another domain's history")
     min_confidence: float | None = Field(
@@ -91,6 +97,12 @@ class RewriteSettings(Settings):
             if options is None or isinstance(json.loads(options), dict):
                 return options
         raise ValueError('give a JSON object, such as {"max_tokens": 4000}')
+
+    @model_validator(mode="after")
+    def _has_a_model(self) -> Self:
+        if self.effort == "fast" and not self.gate:
+            raise ValueError("--effort fast needs the gate, whose pass the editor shares")
+        return self
 
     @model_validator(mode="after")
     def _names_a_server(self) -> Self:

@@ -25,30 +25,42 @@ def backbones(tmp_path_factory):
     }
 
 
-@pytest.fixture(scope="session")
-def tiny_checkpoint(backbones, tmp_path_factory):
-    """A generator and a gate that know the copy task of `tiny.dialogue`."""
+def _trained_on_the_copy_task(folder, **recipe):
     from cgm_core.training.data.corpus import Corpus
     from cgm_core.training.run import train
     from tests import tiny
 
-    schedule = {"lora_rank": 0, "learning_rate": 5e-3, "checks": 1}
-    recipe = Recipe.model_validate(
-        {
-            "sources": [{"input": "copy task"}],
-            "generator": {"backbone": backbones["llama"], "epochs": 24, **schedule},
-            "gate": {"backbone": backbones["bert"], "epochs": 30, "augmentation": {}, **schedule},
-            "thresholds": {"min_need": 0.2},
-        }
-    )
+    recipe = Recipe.model_validate({"thresholds": {"min_need": 0.2}, **recipe})
     dialogues = [
         [Turn(**turn) for turn in tiny.dialogue(f"{name}-{copy}", name)]
         for name in tiny.NAMES
         for copy in range(4)
     ]
-    folder = tmp_path_factory.mktemp("checkpoint")
     train(recipe, Corpus.read(recipe, lambda _: dialogues), folder, device="cpu")
     return folder
+
+
+@pytest.fixture(scope="session")
+def tiny_checkpoint(backbones, tmp_path_factory):
+    """A generator and a gate that know the copy task of `tiny.dialogue`."""
+    schedule = {"lora_rank": 0, "learning_rate": 5e-3, "checks": 1}
+    return _trained_on_the_copy_task(
+        tmp_path_factory.mktemp("checkpoint"),
+        sources=[{"input": "copy task"}],
+        generator={"backbone": backbones["llama"], "epochs": 24, **schedule},
+        gate={"backbone": backbones["bert"], "epochs": 30, "augmentation": {}, **schedule},
+    )
+
+
+@pytest.fixture(scope="session")
+def editor_checkpoint(tiny_checkpoint, tmp_path_factory):
+    """The same, whose gate has gained an editor."""
+    return _trained_on_the_copy_task(
+        tmp_path_factory.mktemp("editor"),
+        sources=[{"input": "copy task", "generator_passes": 0}],
+        start_from=str(tiny_checkpoint),
+        gate={"editor": True, "epochs": 12, "augmentation": {}, "learning_rate": 3e-3, "checks": 1},
+    )
 
 
 @pytest.fixture

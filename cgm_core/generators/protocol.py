@@ -14,6 +14,7 @@ class Request(NamedTuple):
     policy: Policy | None = None
     # Where the text as it stands is less likely than this, give the best rewrite that differs.
     insist_below: float = 0.0
+    draft: str = ""  # a guess at the answer, which may speed it and never changes it
 
 
 class Candidate(NamedTuple):

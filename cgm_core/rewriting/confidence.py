@@ -17,6 +17,13 @@ class Evidence(NamedTuple):
     need: float | None  # the gate's, where it ran
     unchanged: float | None = None  # the generator's chance of the text as it stands
     added_words: int = 0  # content words
+    by_editor: bool = False
+    salvaged: bool = False  # cut down to its faithful edits
+    # By the editor's chance of each word: how much of the insert is wanted, and how much of what
+    # is wanted it holds.
+    aim: float | None = None
+    reach: float | None = None
+    agreement: float | None = None  # with the other model's candidate, where both made one
 
     def features(self) -> Features:
         """A change and a turn left alone are right at different rates, so each has its weights."""
@@ -32,8 +39,29 @@ class Evidence(NamedTuple):
             signs["added_words"] = math.log1p(self.added_words)
         if self.changed and self.unchanged is not None:
             signs["any_edit"] = _logit(1 - self.unchanged)
+        if self.changed and self.unchanged is not None and not self.by_editor:
             signs["among_edits"] = _logit(sequence / max(1 - self.unchanged, _EDGE))
-        return _prefixed("changed" if self.changed else "unchanged", signs)
+        if self.changed and self.aim is not None and self.reach is not None:
+            signs |= {"aim": self.aim, "reach": self.reach}
+        if self.changed and self.agreement is not None:
+            signs["agreement"] = self.agreement
+        if self.salvaged:
+            signs["salvaged"] = 1.0
+        return _prefixed(self._case, signs)
+
+    @property
+    def _case(self) -> str:
+        if not self.changed:
+            return "unchanged"
+        if not self.by_editor:
+            return "changed"
+        return "editor" if self.agreement is None else "editor+generator"
+
+    def alone(self) -> "Evidence":
+        """As it would be, had the other model not run."""
+        if self.by_editor:
+            return self._replace(unchanged=None, agreement=None)
+        return self._replace(need=None, aim=None, reach=None, agreement=None)
 
 
 def need_features(gate: float | None, unchanged: float | None) -> Features:
@@ -55,6 +83,11 @@ def confidence(evidence: Evidence, calibration: Calibration) -> float:
     """The chance that a rewrite is on target, or that a turn was rightly left alone."""
     weights = calibration.without_gate if evidence.need is None else calibration.with_gate
     return _chance(evidence.features(), weights) if weights else math.prod(evidence.probabilities)
+
+
+def doubt(gate: float, sureness: float) -> float:
+    """The chance that a turn needs a rewrite, and that the editor's is not it."""
+    return gate * (1 - sureness)
 
 
 def _chance(features: Features, weights: Mapping[str, float]) -> float:

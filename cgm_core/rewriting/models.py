@@ -20,35 +20,40 @@ from schemas.checkpoint import CheckpointConfig
 @dataclass
 class Checkpoint:
     config: CheckpointConfig
-    generator: Learner
+    generator: Learner | None  # None where the editor works alone
     gate: Gate | None = None
 
     @classmethod
-    def build(cls, config: CheckpointConfig) -> "Checkpoint":
+    def build(cls, config: CheckpointConfig, *, with_generator: bool = True) -> "Checkpoint":
         """With untrained adapters and heads."""
-        generator = build_generator(config.generator)
+        generator = build_generator(config.generator) if with_generator else None
         gate = None
         if config.gate:
             gate = (Editor if config.gate.editor else Gate)(config.gate, config.policies).eval()
         return cls(config, generator, gate)
 
     @classmethod
-    def load(cls, folder: Path, *, with_gate: bool = True) -> "Checkpoint":
+    def load(
+        cls, folder: Path, *, with_gate: bool = True, with_generator: bool = True
+    ) -> "Checkpoint":
+        """A checkpoint with no editor cannot do without its generator."""
         config = read_config(folder)
         generator = unbundled(config.generator, folder)
         gate = unbundled(config.gate, folder) if config.gate and with_gate else None
-        checkpoint = cls.build(config.model_copy(update={"generator": generator, "gate": gate}))
-        for model in models_of(checkpoint.config):
-            path = weights_file(folder, model)
-            set_trained_weights(getattr(checkpoint, model), load_file(path), path)
+        config = config.model_copy(update={"generator": generator, "gate": gate})
+        checkpoint = cls.build(config, with_generator=with_generator or not config.has_editor)
+        for name in models_of(config):
+            if model := getattr(checkpoint, name):
+                path = weights_file(folder, name)
+                set_trained_weights(model, load_file(path), path)
         return checkpoint
 
     def prepare(self, device: torch.device, precision: str) -> None:
         """Make the models ready to rewrite: adapters merged, on `device`, at `precision`."""
         precision = choose_precision(precision, device)
-        self.generator.prepare(device, precision)
-        if self.gate:
-            self.gate.prepare(device, precision)
+        for model in self.generator, self.gate:
+            if model:
+                model.prepare(device, precision)
 
     def save_weights(self, folder: Path) -> CheckpointConfig:
         """Gives the config that describes the folder, for `write_config`."""

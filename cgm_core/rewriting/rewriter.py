@@ -21,7 +21,7 @@ from cgm_core.rewriting.referral import Referral
 from cgm_core.rewriting.scheduler import ReferringScheduler, Scheduler
 from cgm_core.rewriting.steps import Observer, Steps
 from schemas import Rewrite, Turn
-from schemas.settings import RewriteSettings
+from schemas.settings import Effort, RewriteSettings
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -37,7 +37,7 @@ class Rewriter:
         self,
         checkpoint: Checkpoint,
         settings: RewriteSettings,
-        observe: Observer = lambda turn, rewrite, evidence: None,
+        observe: Observer | None = None,
     ) -> None:
         self._checkpoint, self._settings = checkpoint, settings
         self._steps = Steps(checkpoint, settings, observe)
@@ -51,15 +51,18 @@ class Rewriter:
     ) -> "Rewriter":
         """Load a checkpoint by path or hub id; by default the shipped English one.
 
-        The settings are `policy`, `history`, `window`, `gate`, `min_confidence`, `beams`,
-        `precision`, `device`, `rewrite_roles`, `llm` and those that begin with `llm_`, with the
-        meanings of the flags of those names. `check_llm` tries the LLM's server with one request.
+        The settings are `effort`, `policy`, `history`, `window`, `gate`, `min_confidence`,
+        `beams`, `precision`, `device`, `rewrite_roles`, `llm` and those that begin with `llm_`,
+        with the meanings of the flags of those names. `check_llm` tries the LLM's server with
+        one request.
         """
         chosen = RewriteSettings(**settings)
         if check_llm:
             check_server(chosen)
         device = choose_device(chosen.device)
-        checkpoint = Checkpoint.load(locate(model), with_gate=chosen.gate)
+        checkpoint = Checkpoint.load(
+            locate(model), with_gate=chosen.gate, with_generator=chosen.effort != "fast"
+        )
         checkpoint.prepare(device, chosen.precision)
         return cls(checkpoint, chosen)
 
@@ -117,6 +120,11 @@ class Rewriter:
         other._ledger = ledger
         return other
 
+    def local_at(self, effort: Effort) -> "Rewriter":
+        """Internal: the same models at another effort, with no LLM."""
+        settings = self._settings.model_copy(update={"effort": effort, "llm": None})
+        return Rewriter(self._checkpoint, settings)
+
     def _cursor(
         self, turns: Iterable[Turn], on_turn: Callable[[Rewrite], object] = lambda row: None
     ) -> Cursor:
@@ -131,7 +139,8 @@ class Rewriter:
     def _run(
         self, cursors: list[Cursor], report: Callable[[int], object] = lambda waiting: None
     ) -> None:
-        queue = self._checkpoint.generator.queue(self._settings.beams)
+        generator = self._checkpoint.generator
+        queue = generator.queue(self._settings.beams) if generator else None
         if self._server:
             llm = LLMGenerator(self._server, self._settings, self._ledger)
             referral = Referral(llm, self._settings, self._checkpoint.config.faithfulness.language)

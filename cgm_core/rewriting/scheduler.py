@@ -17,7 +17,7 @@ Report = Callable[[int], object]
 class Scheduler:
     """Serves one call, so that no result depends on what a process did before."""
 
-    def __init__(self, cursors: list[Cursor], steps: Steps, queue: Queue) -> None:
+    def __init__(self, cursors: list[Cursor], steps: Steps, queue: Queue | None) -> None:
         self._ready, self._steps = list(cursors), steps
         self._local = Lane(queue, self._conclude)
 
@@ -32,7 +32,7 @@ class Scheduler:
 
     def _schedule(self) -> None:
         """Take turns through the gate until the generator has a batch, or none is ready."""
-        while self._ready and (self._local.queue.hungry or not self._local.busy):
+        while self._ready and self._local.hungry:
             begun = self._next_jobs()
             screened = self._steps.screen([job for _, job in begun])
             for (cursor, _), result in zip(begun, screened, strict=True):
@@ -74,7 +74,7 @@ class ReferringScheduler(Scheduler):
     """With a second queue: a dialogue in doubt waits for the LLM, and the others go on."""
 
     def __init__(
-        self, cursors: list[Cursor], steps: Steps, queue: Queue, referral: Referral
+        self, cursors: list[Cursor], steps: Steps, queue: Queue | None, referral: Referral
     ) -> None:
         super().__init__(cursors, steps, queue)
         self._referral, self._llm_queue = referral, referral.llm.queue()

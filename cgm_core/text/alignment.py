@@ -119,7 +119,8 @@ class Alignment:
         return {pair for line in lines for pair in pairwise(line)}
 
     def _tokens(self, text: str) -> Tokens:
-        return Tokens(Token(m[0], *m.span(), self._origin(m[0])) for m in _TOKEN.finditer(text))
+        found = _TOKEN.finditer(text)
+        return Tokens(Token(m[0], m.start(), m.end(), self._origin(m[0])) for m in found)
 
     def _origin(self, token: str) -> Origin:
         if is_mark(token):

@@ -160,7 +160,8 @@ ASKING_WORDS = _words(
     """please tell know explain describe provide give share clarify elaborate specify want need
     wonder wondering curious interested asking referring mean meant learn understand information
     details specific specifically particular exactly more mentioned previously earlier terms
-    context case regard regards respect relation reference related associated possible available such"""
+    context case regard regards respect relation reference related associated possible
+    available such"""
 )
 REQUEST_OPENING = _pattern(
     r"\W*+(?:please|tell|explain|describe|provide|give|show|list|compare"

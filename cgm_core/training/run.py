@@ -10,12 +10,13 @@ from torch import nn
 from cgm_core.checkpoint.contents import fingerprint, write_config
 from cgm_core.kernels.precision import choose_device
 from cgm_core.rewriting.models import Checkpoint
-from cgm_core.training.calibration import FEWEST_TRIALS, calibrate, run_trials
+from cgm_core.training.calibration import FEWEST_TRIALS, calibrate
 from cgm_core.training.data.corpus import Corpus
 from cgm_core.training.data.samples import Dialogue
 from cgm_core.training.loop import Progress
 from cgm_core.training.start import parent_of, starting_point
 from cgm_core.training.trainer import Report, Trainer
+from cgm_core.training.trials import run_trials
 from cgm_core.training.workspace import TrainingFolder
 from schemas.checkpoint import Calibration
 from schemas.errors import InputError
@@ -85,12 +86,12 @@ def _calibrated(
         progress.step += turns
         report(f"calibration ({policy})", progress)
 
-    trials = run_trials(checkpoint, policy, before.insist_below, dev, advance)
+    trials = run_trials(checkpoint, policy, before, dev, advance)
     if len(trials) < FEWEST_TRIALS:
         say(
             f"confidence was not calibrated for the {policy} policy: "
             f"that takes {FEWEST_TRIALS} dev turns with history"
         )
         return before
-    kept = before.model_dump(include={"min_same_domain", "insist_below"})
+    kept = before.model_dump(include={"min_same_domain", "insist_below", "salvage"})
     return calibrate(trials, goals).model_copy(update=kept | given)

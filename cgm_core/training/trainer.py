@@ -26,6 +26,7 @@ class Trainer:
     def __init__(self, checkpoint: Checkpoint, recipe: Recipe, corpus: Corpus, folder: Path):
         self._checkpoint, self._recipe, self._folder = checkpoint, recipe, folder
         config = checkpoint.config
+        assert checkpoint.generator
         self._teacher = Teacher(config, checkpoint.generator, recipe.generator.copied_weight)
         samples = partial(samples_of, window=config.generator.window, focus=config.generator.focus)
         self._samples = [

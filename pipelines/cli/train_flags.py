@@ -37,6 +37,7 @@ class TrainFlags(Settings):
     patience: int | None = Field(None, description="dev checks without a gain before stopping")
     seed: int | None = Field(None, description="by default 0")
     gate: bool = Field(True, description="train the gate too")
+    editor: bool = Field(False, description="give the gate an editor; --from keeps one")
     gate_backbone: str | None = Field(None, description="an encoder's hub id or folder")
     faithfulness: bool = Field(True, description="a rewrite may add only the dialogue's words")
     language: str | None = Field(None, description="leave turns in any other alone, e.g. en")
@@ -60,7 +61,7 @@ def recipe_of(flags: TrainFlags, inputs: Sequence[str], dev: Sequence[str]) -> R
 
     tables = {
         "generator": shape | schedule | chosen("learning_rate", "batch_size"),
-        "gate": schedule | chosen(enabled="gate", backbone="gate_backbone"),
+        "gate": schedule | chosen("editor", enabled="gate", backbone="gate_backbone"),
         "faithfulness": rule,
     }
     try:

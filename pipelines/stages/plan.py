@@ -67,7 +67,7 @@ def rewrite_logs(
     if folder.root in logs.earlier_paths:
         raise InputError(f"{folder.root} is one of the earlier runs: give another --output")
     logs.check_sample(job.sample)
-    model = PinnedCheckpoint.check(model_name, rewriting.policy)
+    model = PinnedCheckpoint.check(model_name, rewriting)
     runner.check_paths([*model.local_paths, *logs.earlier_paths])
     check_encoders(summarising)
     if not runner.is_dry_run and (job.overwrite or not folder.has(MANIFEST)):

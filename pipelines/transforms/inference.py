@@ -61,7 +61,7 @@ class RewriteDialogues(beam.PTransform):
             dialogues
             | beam.BatchElements(min_batch_size=size, max_batch_size=size, element_size_fn=len)
             | beam.Map(_as_part)
-            | RunRewriter(PinnedCheckpoint.check(self.model, self.settings.policy), self.settings)
+            | RunRewriter(PinnedCheckpoint.check(self.model, self.settings), self.settings)
             | beam.FlatMapTuple(_rewrites_of).with_output_types(Rewrite)
         )
 

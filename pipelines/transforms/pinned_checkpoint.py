@@ -13,12 +13,14 @@ import cgm_core
 from cgm_core.checkpoint import contents
 from pipelines import files
 from schemas.errors import CheckpointError
-from schemas.settings import Policy, RewriteSettings
+from schemas.settings import RewriteSettings
 
 if TYPE_CHECKING:
     from cgm_core.rewriting.rewriter import Rewriter
 
 _LOADING = threading.Lock()
+_SHIPPED = "the shipped checkpoint"
+_logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -28,16 +30,19 @@ class PinnedCheckpoint:
     name: str | None
     fingerprint: str
     min_confidence: float | None = field(default=None, compare=False)  # under the job's policy
+    has_editor: bool = field(default=False, compare=False)
 
     @classmethod
-    def check(cls, name: str | None, policy: Policy = "full") -> "PinnedCheckpoint":
+    def check(cls, name: str | None, settings: RewriteSettings) -> "PinnedCheckpoint":
         """Refuse a checkpoint that is missing, damaged or untaught, without waiting for torch."""
         if name and not contents.is_shipped(name) and Path(name).expanduser().is_dir():
             name = files.absolute(name)
         with _on_disk(name) as path:
             config = contents.read_config(path)
-            least = config.calibration_of(policy).min_confidence
-            return cls(name, contents.fingerprint(path), least)
+            least = config.calibration_of(settings.policy).min_confidence
+            if settings.effort == "fast" and not config.has_editor:
+                _logger.warning("%s has no editor, so --effort fast is no faster", name or _SHIPPED)
+            return cls(name, contents.fingerprint(path), least, config.has_editor)
 
     @property
     def local_paths(self) -> list[str]:
@@ -56,11 +61,11 @@ class PinnedCheckpoint:
 # Beam's own sharing ends with the pipeline, and on Dask with the task.
 @functools.lru_cache(maxsize=1)
 def _load(model: PinnedCheckpoint, settings: RewriteSettings) -> "Rewriter":
-    name = model.name or "the shipped checkpoint"
+    name = model.name or _SHIPPED
     with _on_disk(model.name) as path:
         if contents.fingerprint(path) != model.fingerprint:
             raise CheckpointError(f"{name} is not the same on this worker as when the job began")
-        logging.getLogger(__name__).info("loading %s", name)
+        _logger.info("loading %s", name)
         rewriter: Rewriter = cgm_core.Rewriter.load(path, check_llm=False, **dict(settings))
         return rewriter
 

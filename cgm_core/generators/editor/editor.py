@@ -2,15 +2,18 @@
 
 from collections.abc import Sequence
 from itertools import accumulate
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 
 from cgm_core.gate.classifier import Gate, Verdict
 from cgm_core.generators.editor.heads import Heads
+from cgm_core.generators.editor.proposing import Proposal, propose
 from cgm_core.generators.editor.reading import SIGN_VALUES, Reader, Reading
 from cgm_core.generators.editor.splices import targets, wanted_words
 from cgm_core.generators.editor.teaching import Lesson, editing_loss
+from cgm_core.kernels.encoder import Encode, can_speed_up, fast_encoder
 from cgm_core.kernels.tensors import padded, presence
 from schemas import Example
 from schemas.checkpoint import GateConfig
@@ -18,9 +21,18 @@ from schemas.settings import Policy
 
 # A splice has many more choices than a verdict, whose loss it would otherwise drown.
 EDITING_WEIGHT = 0.1
+CPU_ROWS, GPU_ROWS = 16, 256
+
+
+class Review(NamedTuple):
+    example: Example  # with as much history as was read
+    verdict: Verdict
+    proposal: Proposal | None = None
 
 
 class Editor(Gate):
+    kind = "editor"
+
     def __init__(self, config: GateConfig, policies: Sequence[Policy] = ("full",)) -> None:
         super().__init__(config, policies)
         assert config.editor
@@ -31,6 +43,14 @@ class Editor(Gate):
         embedding_size = self.encoder.get_input_embeddings().embedding_dim
         self.signs = nn.Parameter(torch.zeros(sum(SIGN_VALUES), embedding_size))
         self.heads = Heads(size, len(shape.phrases), len(policies))
+        self._packed: Encode | None = None
+
+    def prepare(self, where: torch.device, precision: str) -> None:
+        """The heads stay in fp32: they are small."""
+        is_tuned = can_speed_up(self.encoder.config)
+        super().prepare(where, "fp32" if is_tuned else precision)
+        if is_tuned:
+            self._packed = fast_encoder(self.encoder, precision)
 
     def lesson(self, example: Example, policy: Policy, verdict: Verdict, reference: str) -> Lesson:
         reading = self.reader.read(example)
@@ -55,6 +75,38 @@ class Editor(Gate):
         editing = editing_loss(self.heads, scene, [batch[row] for row in rows], self.phrases)
         return loss + EDITING_WEIGHT * editing / len(batch)
 
+    @torch.inference_mode()
+    def review(
+        self, examples: Sequence[Example], policy: Policy = "full", min_need: float = 0.0
+    ) -> list[Review]:
+        """A verdict for each example, and a proposal for each whose need is `min_need` or more."""
+        readings = [self.reader.read(example) for example in examples]
+        order = sorted(range(len(readings)), key=lambda index: len(readings[index]))
+        size = GPU_ROWS if self.signs.is_cuda else CPU_ROWS
+        reviews: dict[int, Review] = {}
+        for batch in (order[start : start + size] for start in range(0, len(order), size)):
+            made = self._review([readings[index] for index in batch], policy, min_need)
+            reviews.update(zip(batch, made, strict=True))
+        return [reviews[index] for index in range(len(readings))]
+
+    def _review(self, readings: list[Reading], policy: Policy, min_need: float) -> list[Review]:
+        hidden, in_text = self.encode(readings)
+        chances = self.verdicts(hidden, in_text, [policy] * len(readings)).sigmoid()
+        if chances.isnan().any():
+            raise FloatingPointError("the model's output is not a number")
+        verdicts = [Verdict(*row) for row in chances.tolist()]
+        proposals: dict[int, Proposal] = {}
+        if rows := [row for row, verdict in enumerate(verdicts) if verdict.need >= min_need]:
+            needy = [readings[row] for row in rows]
+            scene = self.heads.scene(hidden[rows], needy, self.policy_ids([policy] * len(rows)))
+            proposals.update(
+                zip(rows, propose(self.heads, scene, needy, self.phrases), strict=True)
+            )
+        return [
+            Review(reading.example, verdicts[row], proposals.get(row))
+            for row, reading in enumerate(readings)
+        ]
+
     def encode(self, readings: Sequence[Reading]) -> tuple[Tensor, Tensor]:
         """The states [B, tokens, H], and which tokens are the text's."""
         device = self.signs.device
@@ -71,5 +123,10 @@ class Editor(Gate):
         )
         has_types = getattr(self.encoder.config, "type_vocab_size", 0) > 1
         types = {"token_type_ids": second.long()} if has_types else {}
-        hidden = self.encoder(inputs_embeds=embedded, attention_mask=present, **types)
-        return hidden.last_hidden_state.float(), second & (places < present.sum(1, True) - 1)
+        in_text = second & (places < present.sum(1, True) - 1)
+        if not self._packed:
+            output = self.encoder(inputs_embeds=embedded, attention_mask=present, **types)
+            return output.last_hidden_state.float(), in_text
+        hidden = self.encoder.embeddings(inputs_embeds=embedded, **types)
+        hidden[present] = self._packed(hidden[present], list(map(len, ids)))
+        return hidden, in_text

@@ -164,7 +164,7 @@ def _signs(
 ) -> list[tuple[int, ...]]:
     """What a small, uncased encoder would be slow to learn, or cannot see."""
     back = min(back, SIGN_VALUES[0] - 1)
-    signs = [(back, is_oldest, 0, 0, 0, 0)] * len(said.ids)
+    signs: list[tuple[int, ...]] = [(back, is_oldest, 0, 0, 0, 0)] * len(said.ids)
     for word, (first, last) in zip(said.words, said.tokens, strict=True):
         if is_content(word.key):
             counts = [counter.get(root(word.key), 0) for counter in history]

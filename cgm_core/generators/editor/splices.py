@@ -108,8 +108,8 @@ def _cover(
     def held(choice: Sequence[Span]) -> tuple[int, int]:
         return sum(first <= i <= last for first, last in choice for i in content), -len(choice)
 
-    choices = [(a,) for a in runs] + [(a, b) for a in runs for b in runs if a[1] < b[0]]
-    best = max(choices, key=held, default=())
+    choices = [[a] for a in runs] + [[a, b] for a in runs for b in runs if a[1] < b[0]]
+    best = max(choices, key=held, default=[])
     if held(best)[0] < LEAST_SHARE_COPIED * len(content):
         return None, (None, None, None)
     gaps = words[: best[0][0]], words[best[0][1] + 1 : best[-1][0]], words[best[-1][1] + 1 :]

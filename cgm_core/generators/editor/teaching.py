@@ -33,7 +33,7 @@ class Lesson:
 def editing_loss(
     heads: Heads, scene: Scene, batch: Sequence[Lesson], phrases: Sequence[str]
 ) -> Tensor:
-    """Summed over `batch`, whose turns all need a rewrite: whether one does is the gate's to say."""
+    """Summed over `batch`, whose turns all need a rewrite: whether one does is the gate's job."""
     device = scene.words.device
     wanted = padded([lesson.wanted or [0] for lesson in batch], device).float()
     loss = RELEVANCE_WEIGHT * binary_cross_entropy_with_logits(

@@ -51,7 +51,8 @@ class TokenQueue:
 
     def submit(self, request: Request) -> None:
         prompt = self._prompter.build(request.example, request.policy)
-        prompt = replace(prompt, insist_below=request.insist_below)
+        draft = self._prompter.target(prompt, request.draft) if request.draft else None
+        prompt = replace(prompt, insist_below=request.insist_below, draft=(draft or ())[:-1])
         if prompt not in self._asked:
             self._decoder.submit(prompt)
         self._asked.setdefault(prompt, []).append(request)

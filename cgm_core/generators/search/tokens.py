@@ -25,6 +25,7 @@ class Prompt:
     segments: tuple[Segment, ...]
     added_tokens: int
     insist_below: float = field(default=0.0, kw_only=True)
+    draft: tuple[int, ...] = field(default=(), kw_only=True, compare=False)
 
     @property
     def text_ids(self) -> list[int]:

@@ -4,7 +4,8 @@ from statistics import mean
 import pytest
 
 from cgm_core.rewriting.confidence import Evidence, confidence, need
-from cgm_core.training.calibration import Trial, calibrate
+from cgm_core.training.calibration import calibrate
+from cgm_core.training.trials import Trial
 from schemas import Turn
 from schemas.recipe import Thresholds
 
