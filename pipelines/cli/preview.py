@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any, get_args
 
 import pyarrow as pa
 from rich.console import Console
@@ -25,7 +25,10 @@ from pipelines.transforms.pinned_checkpoint import PinnedCheckpoint
 from schemas import Rejected, Rewrite, Turn
 from schemas.arrow import table_to_rewrites
 from schemas.errors import InputError
-from schemas.settings import RewriteSettings
+from schemas.settings import Effort, RewriteSettings
+
+if TYPE_CHECKING:
+    from cgm_core.rewriting.rewriter import Rewriter
 
 # Reading goes on past the first dialogues, for their later turns and to judge the input's size.
 _ENOUGH_ROWS = 50_000
@@ -51,7 +54,7 @@ def preview(
 ) -> None:
     console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
     splits = logs.splits
-    model = PinnedCheckpoint.check(model_name, rewriting.policy)
+    model = PinnedCheckpoint.check(model_name, rewriting)
     _print_mappings(console, splits)
     sample = _read_start(splits, dialogues)
     for warning in worded(sample.counts.warnings, *(split.warnings for split in splits)):
@@ -70,20 +73,38 @@ def preview(
     check_server(rewriting)
     ledger = Ledger(rewriting.llm_max_turns)
     rewriter = model.load(rewriting).with_ledger(ledger)
+    rewritten, seconds_a_turn = _timed(rewriter, chosen)
+    for dialogue in rewritten:
+        console.print(f"\n{printable(dialogue[0].dialogue_id)}", style="bold")
+        for turn in dialogue:
+            console.print(_shown(turn))
+    turns = round(share * _turns_in(sample, splits))
+    console.print(f"\n{_estimate(sample, splits, turns, seconds_a_turn)}")
+    if model.has_editor and rewriting.gate:
+        console.print(_by_effort(rewriter, chosen, turns, rewriting.effort))
+    if rewriting.llm:
+        shown = [turn for dialogue in rewritten for turn in dialogue]
+        console.print(forecast(ledger.usage, shown, turns, rewriting))
+
+
+def _timed(rewriter: "Rewriter", chosen: list[Dialogue]) -> tuple[list[list[Rewrite]], float]:
+    """The rows, and the seconds that each took."""
     start = time.perf_counter()
     rewritten = rewriter.rewrite_dialogues(
         [dialogue.turns for dialogue in chosen],
         earlier={dialogue.turns[0].dialogue_id: dialogue.earlier for dialogue in chosen},
     )
-    seconds_a_turn = (time.perf_counter() - start) / sum(map(len, rewritten))
-    for dialogue in rewritten:
-        console.print(f"\n{printable(dialogue[0].dialogue_id)}", style="bold")
-        for turn in dialogue:
-            console.print(_shown(turn))
-    console.print(f"\n{_estimate(sample, splits, seconds_a_turn)}")
-    if rewriting.llm:
-        shown = [turn for dialogue in rewritten for turn in dialogue]
-        console.print(forecast(ledger.usage, shown, share * _turns_in(sample, splits), rewriting))
+    return rewritten, (time.perf_counter() - start) / sum(map(len, rewritten))
+
+
+def _by_effort(rewriter: "Rewriter", chosen: list[Dialogue], turns: int, own: Effort) -> str:
+    if own == "fast":
+        return "To time the other efforts, which need the generator, preview without --effort fast."
+    times = (
+        f"{effort} {duration(turns * _timed(rewriter.local_at(effort), chosen)[1])}"
+        for effort in get_args(Effort)
+    )
+    return f"The local models' time by --effort: {', '.join(times)}."
 
 
 def _print_mappings(console: Console, splits: Sequence[Split]) -> None:
@@ -158,12 +179,14 @@ def _turns_in(sample: _Sample, splits: Sequence[Split]) -> int:
     return round(sample.turns * sum(split.size for split in splits) / sample.bytes_read)
 
 
-def _estimate(sample: _Sample, splits: Sequence[Split], seconds_a_turn: float) -> str:
+def _estimate(sample: _Sample, splits: Sequence[Split], run: int, seconds_a_turn: float) -> str:
+    """`run` is how many of the turns a run would take."""
     size = sum(split.size for split in splits)
     turns = _turns_in(sample, splits)
     how = "over " if sample.is_cut_short else "about " if sample.bytes_read < size else ""
+    sampled = f", and --sample keeps about {run:,}" * (run < turns)
     return (
-        f"The input has {how}{turns:,} turns. At this rate, {1 / seconds_a_turn:,.1f} a second, "
-        f"they take {how or 'about '}{duration(turns * seconds_a_turn)} on this machine; "
+        f"The input has {how}{turns:,} turns{sampled}. At this rate, {1 / seconds_a_turn:,.1f} a "
+        f"second, they take {how or 'about '}{duration(run * seconds_a_turn)} on this machine; "
         "a run fills larger batches."
     )

@@ -1,3 +1,4 @@
+import re
 from functools import partial
 
 import pytest
@@ -10,10 +11,10 @@ from tests.pipelines.support import copy_task, write_log
 
 @pytest.fixture
 def shown(tiny_checkpoint, tmp_path, capsys):
-    def show(rows):
+    def show(rows, *more):
         log = write_log(tmp_path / "log.jsonl", rows)
         flags = ["--input", log, "--output", tmp_path / "out", "--model", tiny_checkpoint]
-        assert rewrite.main([*map(str, flags), "--preview", "2"]) == 0
+        assert rewrite.main([*map(str, [*flags, *more]), "--preview", "2"]) == 0
         assert list(tmp_path.iterdir()) == [log]
         return capsys.readouterr().out
 
@@ -30,6 +31,23 @@ def test_it_shows_the_mapping_the_edits_and_an_estimate(shown):
     assert "Who is [-that-]{+Ada+}?" in text and "{+Bo+}" in text and "Cy" not in text
     assert "line 61" in text
     assert "The input has 60 turns" in text
+
+
+def test_it_times_each_effort_where_there_is_an_editor(shown, editor_checkpoint):
+    by_effort = r"by --effort: fast \d+ s, balanced \d+ s, best \d+ s"
+    assert re.search(by_effort, shown(copy_task(), "--model", editor_checkpoint))
+    assert "without --effort fast" in shown(
+        copy_task(), "--model", editor_checkpoint, "--effort", "fast"
+    )
+
+
+def test_fast_without_an_editor_is_warned_of(shown, caplog):
+    assert "by --effort" not in shown(copy_task(), "--effort", "fast")
+    assert "has no editor" in caplog.text
+
+
+def test_the_estimate_is_for_the_sample(shown):
+    assert "60 turns, and --sample keeps about 15." in shown(copy_task(), "--sample", "0.25")
 
 
 def test_a_users_text_stays_text(shown):
