@@ -1,49 +1,57 @@
-"""The whole Beam job against a bare `Rewriter` on the same turns, and the job's peak memory.
+"""The whole Beam job on a log: its time, start-up aside, and its peak memory.
 
-python -m benchmarks.job "$CGM_DATA/logs/sgd.jsonl.gz" [--turns 2000]
+python -m benchmarks.job LOG [the flags of cgm rewrite]
 """
 
-import argparse
 import json
 import resource
+import subprocess
+import sys
 import tempfile
+import time
+from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
-from benchmarks.speed import choose_dialogues, timed
-from cgm_core import Rewriter
 from pipelines import rewrite
+from schemas import Turn
 
 
-def run_job(folder: Path, *flags: str) -> None:
+class Cost(NamedTuple):
+    seconds: float
+    peak_bytes: int
+
+
+def cost_of(dialogues: Sequence[Sequence[Turn]], *flags: str) -> Cost:
+    """In a process of its own, whose memory is then the job's alone."""
+    rows = (
+        {"dialogue_id": index, "role": turn.role, "text": turn.text}
+        for index, dialogue in enumerate(dialogues)
+        for turn in dialogue
+    )
+    with tempfile.TemporaryDirectory() as temporary:
+        log = Path(temporary, "log.jsonl")
+        log.write_text("".join(json.dumps(row) + "\n" for row in rows))
+        command = [sys.executable, "-m", "benchmarks.job", str(log), *flags]
+        output = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+    return Cost(**json.loads(output.splitlines()[-1]))
+
+
+def _run(folder: Path, *flags: str) -> None:
     if rewrite.main(["--output", str(folder), *flags]):
         raise RuntimeError("the job failed")
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("log")
-    parser.add_argument("--turns", type=int, default=2000, help="of every role")
-    arguments = parser.parse_args()
-    dialogues = choose_dialogues(arguments.log, arguments.turns * 9 // 20)
-    turns = [turn for dialogue in dialogues for turn in dialogue]
-
+def main(log: str, *flags: str) -> None:
     with tempfile.TemporaryDirectory() as temporary:
-        log = Path(temporary, "log.jsonl")
-        rows = ({"dialogue_id": t.dialogue_id, "role": t.role, "text": t.text} for t in turns)
-        log.write_text("".join(json.dumps(row) + "\n" for row in rows))
         # The process keeps its model, so the bundled example takes all of the start-up.
-        run_job(Path(temporary, "example"))
-        job, _ = timed(lambda: run_job(Path(temporary, "out"), "--input", str(log)))
+        _run(Path(temporary, "example"), *flags)
+        start = time.perf_counter()
+        _run(Path(temporary, "out"), "--input", log, *flags)
+        seconds = time.perf_counter() - start
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
-
-    rewriter = Rewriter.load()
-    rewriter.rewrite_dialogues(dialogues[:2])
-    bare, _ = timed(lambda: rewriter.rewrite_dialogues(dialogues))
-    print(
-        f"{len(turns)} turns: job {len(turns) / job:.1f}/s, Rewriter {len(turns) / bare:.1f}/s, "
-        f"ratio {100 * bare / job:.0f}%; the job's peak memory {peak / 1e9:.2f} GB"
-    )
+    print(json.dumps(Cost(seconds, peak)._asdict()))
 
 
 if __name__ == "__main__":
-    main()
+    main(*sys.argv[1:])

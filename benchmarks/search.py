@@ -51,6 +51,23 @@ class Search:
         ]
         return 100 * float(np.mean(gains))
 
+    def rewritten(self, rewriter: Rewriter) -> list[str]:
+        """Each query's rewrite."""
+        rewrites = {
+            (turn.dialogue_id, turn.turn_index): turn.rewrite
+            for dialogue in rewriter.rewrite_dialogues(self.dialogues)
+            for turn in dialogue
+        }
+        return [rewrites[query["dialogue_id"], query["turn_index"]] for query in self.queries]
+
+    def share_of_gain(self, texts: Sequence[str]) -> float:
+        """Of what the LLM's rewrites gain over the queries as typed."""
+        typed, best = (
+            self.ndcg(self.queries, [query[form] for query in self.queries])
+            for form in ("text", "llm_rewrite")
+        )
+        return (self.ndcg(self.queries, texts) - typed) / (best - typed)
+
     def joined(self, query: Query, roles: Sequence[str], turns: int | None = None) -> str:
         """The query after the last `turns` that these roles said before it."""
         earlier = [
@@ -77,22 +94,16 @@ if __name__ == "__main__":
     parser.add_argument("--model")
     arguments = parser.parse_args()
     search = Search(arguments.data)
-    rewritten = {
-        (turn.dialogue_id, turn.turn_index): turn.rewrite
-        for dialogue in Rewriter.load(arguments.model).rewrite_dialogues(search.dialogues)
-        for turn in dialogue
-    }
+    queries = search.queries
     forms = {
-        "as typed": lambda query: query["text"],
-        "with the whole history joined on": lambda q: search.joined(q, ("user", "assistant")),
-        "with the question before it joined on": lambda query: search.joined(query, ("user",), 1),
-        "rewritten": lambda query: rewritten[query["dialogue_id"], query["turn_index"]],
-        "rewritten by an LLM": lambda query: query["llm_rewrite"],
+        "as typed": [query["text"] for query in queries],
+        "with the whole history joined on": [
+            search.joined(query, ("user", "assistant")) for query in queries
+        ],
+        "with the question before it joined on": [search.joined(q, ("user",), 1) for q in queries],
+        "rewritten": search.rewritten(Rewriter.load(arguments.model)),
+        "rewritten by an LLM": [query["llm_rewrite"] for query in queries],
     }
-    scores = {
-        n: search.ndcg(search.queries, list(map(f, search.queries))) for n, f in forms.items()
-    }
-    typed, *_, best = scores.values()
     header("the turn", "nDCG@10", "share of the LLM's gain")
-    for name, score in scores.items():
-        row(name, f"{score:.1f}", f"{(score - typed) / (best - typed):.0%}")
+    for name, texts in forms.items():
+        row(name, f"{search.ndcg(queries, texts):.1f}", f"{search.share_of_gain(texts):.0%}")
