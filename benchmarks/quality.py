@@ -11,7 +11,10 @@ from functools import partial
 from pathlib import Path
 from statistics import mean
 
+import torch
+
 from benchmarks.bench import DEV_SETS, FIGURES, Bench, Scored, figures, header, row
+from cgm_core.kernels.precision import native_precisions
 from cgm_core.metrics.on_target import is_on_target
 
 REAL_SETS = ["twitter.dev", "sharegpt.dev"]
@@ -87,7 +90,7 @@ def switches(bench: Bench) -> None:
 def precision(bench: Bench) -> None:
     header("precision", "turns", *FIGURES.values())
     dialogues = [dialogue for name in DEV_SETS for dialogue in bench.sample(name)]
-    for name in ("fp32", "int8"):
+    for name in native_precisions(torch.device("cpu")):
         scored = bench.run(dialogues, precision=name, device="cpu", policy="minimal")
         row(name, len(scored), *figures([p for _, p in scored]))
 

@@ -15,7 +15,7 @@ from typing import Any
 import torch
 
 from benchmarks import peers
-from cgm_core import Rewriter, Turn
+from cgm_core import Turn
 from cgm_core.checkpoint.contents import locate
 from cgm_core.generators.cgm.network import CGM
 from cgm_core.generators.cgm.tuned import TunedDecoder
@@ -114,13 +114,6 @@ def main() -> None:
     backbone = checkpoint.config.generator.backbone.name
     taken, size, _ = best(peers.ctranslate2_for(model, backbone, lengths))
     seconds[f"CTranslate2 fp32, batch {size}"] = taken
-
-    for precision in ("fp32", "int8") if device.type == "cpu" else ("bf16",):
-        rewriter = Rewriter.load(precision=precision, device=arguments.device)
-        rewriter.rewrite_dialogues(dialogues[:2])
-        seconds[f"Rewriter, {precision}, gate"], _ = timed(
-            partial(rewriter.rewrite_dialogues, dialogues)
-        )
 
     count = len(prompts)
     print(

@@ -10,7 +10,6 @@ from pathlib import Path
 
 from benchmarks.bench import header, row
 from cgm_core.checkpoint.contents import locate
-from cgm_core.gate.classifier import length
 from cgm_core.kernels.frozen import sped_up
 from cgm_core.kernels.precision import choose_precision
 from cgm_core.rewriting.models import Checkpoint
@@ -45,10 +44,10 @@ if __name__ == "__main__":
         Mix([Group(samples, 1)], Augmentation(), 0),
     )
     for_generator = in_batches(teacher.for_generator(mix), 8, len, 0)[:4]
-    for_gate = in_batches(teacher.for_gate(mix), 16, lambda lesson: length(lesson[0]), 0)[:4]
+    for_gate = in_batches(teacher.for_editor(gate, mix), 16, len, 0)[:4]
 
     fastest = choose_precision("auto", generator.device)
-    header("examples a second", "generator", "gate")
+    header("examples a second", "generator", "gate and editor")
     for name, manner in (("peft, fp32", lambda *_: nullcontext()), (fastest, sped_up)):
         with manner(generator, fastest), manner(gate, fastest):
             row(name, rate(generator, for_generator), rate(gate, for_gate))
