@@ -9,6 +9,8 @@ from schemas.checkpoint import Calibration
 Features = dict[str, float]
 
 _EDGE = 1e-4
+# The generator words a rewrite better, which being on target does not measure.
+EDITORS_HANDICAP = 0.05
 
 
 class Evidence(NamedTuple):
@@ -83,6 +85,11 @@ def confidence(evidence: Evidence, calibration: Calibration) -> float:
     """The chance that a rewrite is on target, or that a turn was rightly left alone."""
     weights = calibration.without_gate if evidence.need is None else calibration.with_gate
     return _chance(evidence.features(), weights) if weights else math.prod(evidence.probabilities)
+
+
+def merit(evidence: Evidence, calibration: Calibration) -> float:
+    """Of two rewrites of a turn, the one with more counts."""
+    return confidence(evidence, calibration) - EDITORS_HANDICAP * evidence.by_editor
 
 
 def doubt(gate: float, sureness: float) -> float:

@@ -11,7 +11,7 @@ from cgm_core.generators.editor.proposing import Proposal
 from cgm_core.generators.protocol import Candidate, Request
 from cgm_core.kernels.isolation import in_isolation
 from cgm_core.rewriting.attempts import Attempt, attempt
-from cgm_core.rewriting.confidence import Evidence, confidence, doubt, need
+from cgm_core.rewriting.confidence import Evidence, confidence, doubt, merit, need
 from cgm_core.rewriting.history import History
 from cgm_core.rewriting.models import Checkpoint
 from cgm_core.rewriting.outcome import Outcome
@@ -157,7 +157,7 @@ class Steps:
             self._observe(job.turn, [(_rewrite(job, made), made.evidence) for made in attempts])
         best = max(
             (made for made in attempts if made.is_usable),
-            key=lambda made: confidence(made.evidence, self._calibration),
+            key=lambda made: merit(made.evidence, self._calibration),
             default=attempts[0],
         )
         evidence, edits = best.evidence, job.focus.widen(best.edits)

@@ -17,7 +17,7 @@ COST_OF_A_NEEDLESS_REWRITE = 2.0
 # The gate passes over as many turns as it can at this share of the best result.
 KEPT_BY_THE_GATE = 0.99
 # The editor keeps as many turns from the generator as it can at this share.
-KEPT_BY_THE_EDITOR = 0.97
+KEPT_BY_THE_EDITOR = 0.98
 THRESHOLDS = [0.0, 0.01, 0.02, *(step / 20 for step in range(1, 19))]
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from cgm_core.metrics import Prediction
 from cgm_core.metrics.on_target import is_fixed, is_on_target
-from cgm_core.rewriting.confidence import Evidence, confidence
+from cgm_core.rewriting.confidence import Evidence, merit
 from cgm_core.rewriting.models import Checkpoint
 from cgm_core.rewriting.rewriter import Rewriter
 from cgm_core.text.edits import find_edits
@@ -47,7 +47,7 @@ class Trial:
     def surest(self, calibration: Calibration) -> "Trial":
         """The generator's or the editor's, as `Steps` would choose."""
         rewrites = (trial for trial in (self, self.editor) if trial and trial.is_a_rewrite)
-        return max(rewrites, key=lambda t: confidence(t.evidence, calibration), default=self)
+        return max(rewrites, key=lambda t: merit(t.evidence, calibration), default=self)
 
 
 def run_trials(

@@ -13,8 +13,6 @@ from cgm_core.generators.protocol import Candidate
 
 MOST_SPLICES = 3
 SPANS_COMPARED = 12
-# The power of two spans' overlap, in the credit that one gives the other.
-STRICTNESS = 2
 
 
 class Proposal(NamedTuple):
@@ -106,7 +104,7 @@ def _best_spans(
 def _overlap(first: set[str], second: set[str]) -> float:
     if first == second:
         return 1.0
-    return (2 * len(first & second) / (len(first) + len(second))) ** STRICTNESS
+    return 2 * len(first & second) / (len(first) + len(second))
 
 
 def _roots(reading: Reading, *spans: tuple[int, int]) -> set[str]:
