@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import layer_norm, linear, scaled_dot_product_attention
+from torch.nn.functional import layer_norm, linear, pad, scaled_dot_product_attention
 
 from cgm_core.kernels.fused import Product
 from cgm_core.kernels.int8 import Int8Linear
@@ -18,7 +18,8 @@ from cgm_core.kernels.int8 import Int8Linear
 Encode = Callable[[Tensor, Sequence[int]], Tensor]
 
 # Enough to fill a CPU's products, and few enough for the states to stay in its cache.
-CPU_TOKENS = 1024
+CPU_TOKENS = 2048
+ROUND_TOKENS = 32
 # An encoder's outliers are milder than a language model's, and a small rotation is cheaper.
 ROTATION = 16
 
@@ -86,11 +87,18 @@ def _run(
     layers: Sequence[Layer], hidden: Tensor, heads: int, attend: Callable[[Tensor], Tensor]
 ) -> Tensor:
     """`attend` takes queries, keys and values as [N, 3, heads, size], to [N, heads, size]."""
+    tokens, hidden = len(hidden), _rounded_up(hidden)
     for layer in layers:
-        context = attend(layer.query_key_value(hidden).unflatten(1, (3, heads, -1))).flatten(1)
+        projected = layer.query_key_value(hidden)[:tokens].unflatten(1, (3, heads, -1))
+        context = _rounded_up(attend(projected).flatten(1))
         hidden = layer.attention_norm(layer.attention_output(context).add_(hidden))
         hidden = layer.mlp_norm(layer.down(torch.ops.aten.gelu_(layer.up(hidden))).add_(hidden))
-    return hidden
+    return hidden[:tokens]
+
+
+def _rounded_up(rows: Tensor) -> Tensor:
+    """oneDNN compiles and keeps a kernel for each shape, which costs more than spare rows do."""
+    return pad(rows, (0, 0, 0, -len(rows) % ROUND_TOKENS))
 
 
 def _groups(lengths: Sequence[int]) -> Iterator[list[int]]:
