@@ -30,6 +30,7 @@ class Augmentation(Settings):
     as_full_policy: Share = 0.0
     reference_as_text: Share = 0.0
     switched_history: Share = 0.0
+    stray_turn: Share = 0.0
     earlier_topic: Share = 0.0
     raw_history: Share = 0.0
     wrong_history: Share = 0.0

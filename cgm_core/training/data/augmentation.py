@@ -7,8 +7,9 @@ from dataclasses import replace
 from random import Random
 
 from cgm_core.text.edits import find_edits
-from cgm_core.text.english import GENDERED_PRONOUN, NAME
+from cgm_core.text.english import GENDERED_PRONOUN, NAME, POINTING_WORD
 from cgm_core.text.faithfulness import invents
+from cgm_core.text.words import content_stems
 from cgm_core.training.data.samples import Sample
 from schemas import Example
 from schemas.recipe import Augmentation
@@ -17,6 +18,7 @@ _NUMBER = re.compile(r"\d{3,}")
 _SENTENCE_MARK = re.compile(r"[,.!?]+(?=\s|$)")
 # "Yes" and "thank you" follow any history, so they cannot show a switch.
 FEWEST_WORDS_OF_A_TOPIC = 5
+FEWEST_STEMS_OF_A_TOPIC = 2
 
 
 class Augmenter:
@@ -52,16 +54,26 @@ class Augmenter:
             turn = self._random.choice(self._openings)
         else:
             turn = sample
-        other = self._stranger(turn)
-        if other is None or len(turn.reference.split()) < FEWEST_WORDS_OF_A_TOPIC:
+        if len(turn.reference.split()) < FEWEST_WORDS_OF_A_TOPIC:
             return sample
-        return replace(
-            other,
-            text=turn.reference,
-            reference=turn.reference,
-            same_domain=False,
-            policy=sample.policy,
-        )
+        return self._after_a_stranger(turn, turn.reference, sample)
+
+    def stray_turn(self, sample: Sample) -> Sample:
+        """A turn as typed, after another domain's history: only their subjects tell them apart."""
+        if sample.text == sample.reference and self._openings:
+            turn = self._random.choice(self._openings)
+        else:
+            turn = sample
+        if len(content_stems(turn.text)) < FEWEST_STEMS_OF_A_TOPIC or POINTING_WORD.search(
+            turn.text
+        ):
+            return sample
+        return self._after_a_stranger(turn, turn.text, sample)
+
+    def _after_a_stranger(self, turn: Sample, text: str, sample: Sample) -> Sample:
+        if (other := self._stranger(turn)) is None:
+            return sample
+        return replace(other, text=text, reference=text, same_domain=False, policy=sample.policy)
 
     def earlier_topic(self, sample: Sample) -> Sample:
         """Another dialogue's last exchange, before this one's history."""

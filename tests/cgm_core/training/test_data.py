@@ -7,7 +7,7 @@ from cgm_core.text.faithfulness import is_faithful
 from cgm_core.training.data.augmentation import Augmenter
 from cgm_core.training.data.corpus import Corpus
 from cgm_core.training.data.lessons import Group, Mix, Teacher
-from cgm_core.training.data.samples import samples_of
+from cgm_core.training.data.samples import Sample, samples_of
 from cgm_core.training.data.self_made import label_dialogue
 from schemas import Turn
 from schemas.checkpoint import CheckpointConfig
@@ -78,6 +78,16 @@ def test_each_augmentation_changes_samples_and_keeps_them_faithful(change):
     assert changed != pool * 3
     assert all(is_faithful(sample.example, sample.reference) for sample in changed)
     assert not any(sample.needs_rewrite for sample in changed if not sample.same_domain)
+
+
+def test_a_turn_that_points_back_is_never_a_stray_one():
+    augment = Augmenter(Augmentation(stray_turn=1), list(samples_of(DIALOGUES, 6)), Random(0))
+    said = ("Is it near the old harbour?", "How much is the late checkout?")
+    pointing, elliptical = (Sample(("Casa Azul.",), (), s, f"Casa Azul: {s}", "d") for s in said)
+    assert augment(pointing) == pointing
+    stray = augment(elliptical)
+    assert (stray.text, stray.reference, stray.same_domain) == (said[1], said[1], False)
+    assert stray.history != elliptical.history
 
 
 @pytest.mark.parametrize(("enforce", "lessons"), [(True, 1), (False, 3)])
