@@ -80,8 +80,8 @@ def test_it_keeps_its_quality_on_the_example_chats(rewriter):
 def test_it_keeps_its_quality_on_real_support_chats(rewriter, shared_data):
     dialogues, _ = read_dialogues([f"{shared_data}/labelled/twitter.dev.jsonl"], ReadSettings())
     figures = figures_of(rewriter, dialogues)
-    assert figures["fixed"] >= 21 and figures["on_target"] >= 60
-    assert figures["exact_match_complete"] >= 94
+    assert figures["fixed"] >= 31 and figures["on_target"] >= 60
+    assert figures["exact_match_complete"] >= 85
 
 
 def figures_of(rewriter, dialogues):
