@@ -4,7 +4,7 @@ python -m benchmarks.job LOG [the flags of cgm rewrite]
 """
 
 import json
-import resource
+import re
 import subprocess
 import sys
 import tempfile
@@ -42,6 +42,12 @@ def _run(folder: Path, *flags: str) -> None:
         raise RuntimeError("the job failed")
 
 
+def _peak_bytes() -> int:
+    """Not `getrusage`, whose figure a process inherits from its parent."""
+    (kilobytes,) = re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())
+    return int(kilobytes) * 1024
+
+
 def main(log: str, *flags: str) -> None:
     with tempfile.TemporaryDirectory() as temporary:
         # The process keeps its model, so the bundled example takes all of the start-up.
@@ -49,8 +55,7 @@ def main(log: str, *flags: str) -> None:
         start = time.perf_counter()
         _run(Path(temporary, "out"), "--input", log, *flags)
         seconds = time.perf_counter() - start
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
-    print(json.dumps(Cost(seconds, peak)._asdict()))
+    print(json.dumps(Cost(seconds, _peak_bytes())._asdict()))
 
 
 if __name__ == "__main__":

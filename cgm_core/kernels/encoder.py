@@ -9,17 +9,18 @@ from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import layer_norm, linear, pad, scaled_dot_product_attention
+from torch.nn.functional import layer_norm, linear, scaled_dot_product_attention
 
 from cgm_core.kernels.fused import Product
 from cgm_core.kernels.int8 import Int8Linear
+from cgm_core.kernels.precision import has_bf16_kernels
+from cgm_core.kernels.tensors import rounded_up
 
 # From the embeddings [N, H] and the sequences' lengths, the last hidden states [N, H] in fp32.
 Encode = Callable[[Tensor, Sequence[int]], Tensor]
 
 # Enough to fill a CPU's products, and few enough for the states to stay in its cache.
 CPU_TOKENS = 2048
-ROUND_TOKENS = 32
 # An encoder's outliers are milder than a language model's, and a small rotation is cheaper.
 ROTATION = 16
 
@@ -49,6 +50,8 @@ def fast_encoder(encoder: Any, precision: str) -> Encode:
         bias = torch.cat([layer.bias.detach() for layer in stacked]).to(dtype)
         if precision == "int8":
             return Int8Linear(weight, bias, ROTATION)
+        if precision == "bf16" and weight.is_cpu and has_bf16_kernels():
+            return _prepacked(weight, bias)
         return partial(linear, weight=weight, bias=bias)
 
     def norm(module: nn.LayerNorm) -> Callable[[Tensor], Tensor]:
@@ -83,22 +86,23 @@ def fast_encoder(encoder: Any, precision: str) -> Encode:
     return encode
 
 
+def _prepacked(weight: Tensor, bias: Tensor) -> Product:
+    """`linear` would reorder the weight in every call, and add the bias in a pass of its own."""
+    packed = torch.ops.mkldnn._reorder_linear_weight(weight, CPU_TOKENS)
+    return lambda rows: torch.ops.mkldnn._linear_pointwise(rows, packed, bias, "none", [], "")
+
+
 def _run(
     layers: Sequence[Layer], hidden: Tensor, heads: int, attend: Callable[[Tensor], Tensor]
 ) -> Tensor:
     """`attend` takes queries, keys and values as [N, 3, heads, size], to [N, heads, size]."""
-    tokens, hidden = len(hidden), _rounded_up(hidden)
+    tokens, hidden = len(hidden), rounded_up(hidden)
     for layer in layers:
         projected = layer.query_key_value(hidden)[:tokens].unflatten(1, (3, heads, -1))
-        context = _rounded_up(attend(projected).flatten(1))
+        context = rounded_up(attend(projected).flatten(1))
         hidden = layer.attention_norm(layer.attention_output(context).add_(hidden))
         hidden = layer.mlp_norm(layer.down(torch.ops.aten.gelu_(layer.up(hidden))).add_(hidden))
     return hidden[:tokens]
-
-
-def _rounded_up(rows: Tensor) -> Tensor:
-    """oneDNN compiles and keeps a kernel for each shape, which costs more than spare rows do."""
-    return pad(rows, (0, 0, 0, -len(rows) % ROUND_TOKENS))
 
 
 def _groups(lengths: Sequence[int]) -> Iterator[list[int]]:

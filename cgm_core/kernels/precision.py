@@ -35,6 +35,11 @@ def native_precisions(device: torch.device) -> list[str]:
     return [*(name for name, is_native in native.items() if is_native), "fp32"]
 
 
+def has_bf16_kernels() -> bool:
+    """Whether oneDNN can run bf16 products on this CPU."""
+    return torch.backends.mkldnn.is_available() and torch.ops.mkldnn._is_mkldnn_bf16_supported()
+
+
 def to_bf16(model: nn.Module) -> None:
     """Buffers keep fp32: rotary frequencies would lose too much."""
     for weight in model.parameters():

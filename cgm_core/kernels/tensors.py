@@ -4,8 +4,10 @@ from collections.abc import Sequence
 
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
 
 TINY = 1e-12  # keeps a log finite
+ROUND_ROWS = 64
 
 
 def padded(rows: Sequence[Sequence[int]], device: torch.device, *, left: bool = False) -> Tensor:
@@ -19,3 +21,9 @@ def padded(rows: Sequence[Sequence[int]], device: torch.device, *, left: bool = 
 def presence(rows: Sequence[Sequence[int]], device: torch.device, *, left: bool = False) -> Tensor:
     """True where `padded` holds a row's own value."""
     return padded([[1] * len(row) for row in rows], device, left=left).bool()
+
+
+def rounded_up(rows: Tensor) -> Tensor:
+    """oneDNN compiles and keeps a kernel for each shape, which costs more than spare rows do."""
+    spare = -len(rows) % ROUND_ROWS
+    return pad(rows, (0, 0, 0, spare)) if spare else rows

@@ -4,7 +4,9 @@ import pytest
 import torch
 
 from cgm_core.generators.cgm import packed
+from cgm_core.kernels import encoder
 from cgm_core.kernels.int8 import has_int8
+from cgm_core.kernels.precision import has_bf16_kernels
 from tests import tiny
 
 
@@ -29,3 +31,11 @@ def test_config_attn_implementation_still_chooses_the_attention_at_each_call(fam
     model.config._attn_implementation = packed._IMPLEMENTATION
     model.base_model(torch.tensor([[1, 2]]), use_cache=False, packed=Spy())
     assert layers == [0, 1]
+
+
+@pytest.mark.skipif(not has_bf16_kernels(), reason="oneDNN has no bf16 on this CPU")
+def test_torch_ops_mkldnn_give_the_product_of_a_prepacked_weight():
+    torch.manual_seed(0)
+    rows, weight, bias = (torch.randn(size).bfloat16() for size in ((5, 8), (3, 8), (3,)))
+    expected = rows.float() @ weight.float().T + bias
+    assert torch.allclose(encoder._prepacked(weight, bias)(rows).float(), expected, atol=0.05)

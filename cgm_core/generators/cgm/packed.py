@@ -58,7 +58,7 @@ class Cache:
         """A store grows with its use, so that a small call takes little memory."""
         store = self._stores.get(name, values[:0])
         if len(store) < self._opened:
-            grown = values.new_empty(min(3 * self._opened, self._size), *values.shape[1:])
+            grown = values.new_empty(min(2 * self._opened, self._size), *values.shape[1:])
             grown[: len(store)] = store
             self._stores[name] = store = grown
         store.index_copy_(0, cells, values)

@@ -36,7 +36,7 @@ class Budget:
         if device.type == "cuda":
             memory = torch.cuda.get_device_properties(device).total_memory
             return cls(pass_tokens=16384, draft_tokens=12, cache_bytes=memory // 8)
-        return cls(pass_tokens=768, draft_tokens=2, cache_bytes=400 * 2**20)
+        return cls(pass_tokens=768, draft_tokens=2, cache_bytes=256 * 2**20)
 
 
 @dataclass

@@ -118,9 +118,7 @@ class Editor(Gate):
         signs = places.new_tensor([signs for reading in readings for signs in reading.signs])
         signs += places.new_tensor([0, *accumulate(SIGN_VALUES[:-1])])
         embedded = self.encoder.get_input_embeddings()(padded(ids, device))
-        embedded = embedded.index_put(
-            (present,), nn.functional.embedding_bag(signs, self.signs, mode="sum"), accumulate=True
-        )
+        embedded[present] += nn.functional.embedding_bag(signs, self.signs, mode="sum")
         has_types = getattr(self.encoder.config, "type_vocab_size", 0) > 1
         types = {"token_type_ids": second.long()} if has_types else {}
         in_text = second & (places < present.sum(1, True) - 1)

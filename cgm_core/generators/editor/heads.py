@@ -73,8 +73,8 @@ class Heads(nn.Module):
 
         def words_at(tokens: Tensor) -> Tensor:
             """A word is known by its first token and its last."""
-            ends = hidden.take_along_dim(tokens.flatten(1)[..., None], 1)
-            return gelu(self.word(ends.unflatten(1, (-1, 2)).flatten(2)))
+            rows = torch.arange(len(hidden), device=hidden.device)[:, None, None]
+            return gelu(self.word(hidden[rows, tokens].flatten(2)))
 
         hidden = layer_norm(hidden, hidden.shape[-1:])
         history = table([reading.table for reading in readings], 6)

@@ -3,8 +3,9 @@
 import copy
 from bisect import bisect_left, bisect_right
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache, partial
 from typing import Any, NamedTuple
 
 import regex
@@ -49,6 +50,7 @@ class Said(NamedTuple):
     opens: list[bool]  # whether a copied span may begin here
     closes: list[bool]
     sentences: list[int]
+    roots: list[str]  # empty for all but content words
 
 
 class HistoryWord(NamedTuple):
@@ -107,6 +109,7 @@ class Reader:
         ).history
         # Counted before the cut: what a long reply keeps repeating is what it is about.
         counts, own = [_root_counts(said) for said in whole], _root_counts(text.text)
+        recurrence = cache(partial(_recurrence, counts, own))
 
         ids, signs = list(self._start), [_NO_SIGNS]
         history: list[HistoryWord] = []
@@ -114,17 +117,17 @@ class Reader:
         for index, said in enumerate(map(self._said, kept)):
             if index:
                 ids, signs = ids + self._between, signs + [_NO_SIGNS] * len(self._between)
-            for word, (first, last), opens, closes, sentence in zip(*said[2:], strict=True):
-                is_new = is_content(word.key) and root(word.key) not in own
+            at = len(ids)
+            for word, (first, last), opens, closes, sentence, key in zip(*said[2:], strict=True):
+                is_new = bool(key) and key not in own
                 history.append(HistoryWord(said, word, is_new))
-                at = len(ids)
                 table.append((at + first, at + last, opens, closes, at + sentence, is_new))
             ids += said.ids
-            signs += _signs(said, len(kept) - index, not index, counts, own)
+            signs += _signs(said, len(kept) - index, not index, recurrence)
         return Reading(
             example=Example(kept, example.text),
             ids=ids + self._end + text.ids + self._end,
-            signs=[*signs, _NO_SIGNS, *_signs(text, 0, False, counts, own), _NO_SIGNS],
+            signs=[*signs, _NO_SIGNS, *_signs(text, 0, False, recurrence), _NO_SIGNS],
             text=text,
             text_start=len(ids) + 1,
             history=history,
@@ -142,7 +145,7 @@ class Reader:
         literals = find_literals(text)
         within = {place for _, start, end in literals for place in range(start + 1, end)}
         edges = {place for _, start, end in literals for place in (start, end)}
-        said = Said(text, ids, [], [], [], [], [])
+        said = Said(text, ids, [], [], [], [], [], [])
         for word in split_words(text):
             first, last = bisect_right(ends, word.start), bisect_left(starts, word.end) - 1
             if first > last:
@@ -153,6 +156,7 @@ class Reader:
             said.opens.append(word.start in edges or (may_bound and word.start not in within))
             said.closes.append(word.end in edges or (may_bound and word.end not in within))
             said.sentences.append(min(bisect_left(breaks, word.start), len(ids) - 1))
+            said.roots.append(root(word.key) if may_bound else "")
         return said
 
 
@@ -160,25 +164,23 @@ _NO_SIGNS = (0,) * len(SIGN_VALUES)
 
 
 def _signs(
-    said: Said, back: int, is_oldest: bool, history: list[Counter[str]], text: Counter[str]
+    said: Said, back: int, is_oldest: bool, recurrence: Callable[[str], tuple[int, ...]]
 ) -> list[tuple[int, ...]]:
     """What a small, uncased encoder would be slow to learn, or cannot see."""
     back = min(back, SIGN_VALUES[0] - 1)
     signs: list[tuple[int, ...]] = [(back, is_oldest, 0, 0, 0, 0)] * len(said.ids)
-    for word, (first, last) in zip(said.words, said.tokens, strict=True):
-        if is_content(word.key):
-            counts = [counter.get(root(word.key), 0) for counter in history]
-            signs[first : last + 1] = [
-                (
-                    back,
-                    is_oldest,
-                    said.text[word.start].isupper(),
-                    min(len(counts) - counts.count(0), SIGN_VALUES[3] - 1),
-                    min(sum(counts).bit_length(), SIGN_VALUES[4] - 1),
-                    root(word.key) in text,
-                )
-            ] * (last + 1 - first)
+    for word, (first, last), its_root in zip(said.words, said.tokens, said.roots, strict=True):
+        if its_root:
+            own = (back, is_oldest, said.text[word.start].isupper(), *recurrence(its_root))
+            signs[first : last + 1] = [own] * (last + 1 - first)
     return signs
+
+
+def _recurrence(history: list[Counter[str]], text: Counter[str], key: str) -> tuple[int, ...]:
+    """In how many utterances a root is, how often in all, and whether the text has it."""
+    counts = [counter[key] for counter in history if key in counter]
+    spread, total = len(counts), sum(counts).bit_length()
+    return min(spread, SIGN_VALUES[3] - 1), min(total, SIGN_VALUES[4] - 1), key in text
 
 
 @lru_cache(maxsize=4096)
