@@ -12,6 +12,7 @@ from cgm_core.generators.protocol import Candidate, Request
 from cgm_core.kernels.isolation import in_isolation
 from cgm_core.rewriting.attempts import Attempt, attempt
 from cgm_core.rewriting.confidence import Evidence, confidence, doubt, merit, need
+from cgm_core.rewriting.excerpt import excerpt
 from cgm_core.rewriting.history import History
 from cgm_core.rewriting.models import Checkpoint
 from cgm_core.rewriting.outcome import Outcome
@@ -39,6 +40,7 @@ class Job:
     gate_need: float | None = None
     proposal: Proposal | None = None
     edited: Attempt | None = None  # the proposal, checked
+    shown: tuple[str, ...] = ()  # the row's history, of which the request may hold an excerpt
 
     @property
     def example(self) -> Example:
@@ -126,6 +128,10 @@ class Steps:
         ):
             return self._decided(read, [edited])
         request = job.request._replace(draft=review.proposal.candidate.text)
+        read = replace(read, shown=job.example.history)
+        if self._settings.effort == "balanced":
+            history = excerpt(job.example.history, review.proposal.relevance, edited.added)
+            request = request._replace(example=Example(history, job.example.text))
         return replace(read, request=request, edited=edited)
 
     def conclude(self, job: Job, candidate: Candidate | Exception) -> Outcome:
@@ -181,7 +187,7 @@ class Steps:
         chance = need(job.gate_need, unchanged, self._calibration)
         reason = "unresolved" if (chance or 0.0) >= PROBABLY else "complete"
         told = None if job.gate_need is None else chance
-        return Outcome("unchanged", reason, job.example.history, job.same_domain, told)
+        return Outcome("unchanged", reason, job.shown or job.example.history, job.same_domain, told)
 
 
 def _rewrite(job: Job, made: Attempt) -> str | None:

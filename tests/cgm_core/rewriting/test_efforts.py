@@ -6,7 +6,8 @@ import pytest
 import torch
 
 from cgm_core import Rewriter, Turn
-from cgm_core.rewriting import models
+from cgm_core.rewriting import models, steps
+from cgm_core.rewriting.lane import Lane
 from cgm_core.rewriting.models import Checkpoint
 from cgm_core.training.calibration import calibrate
 from cgm_core.training.trials import run_trials
@@ -69,6 +70,16 @@ def test_the_surer_model_counts_and_agreement_makes_it_surer(run, case, maker):
     rows, _ = run("best", with_gate={f"{case}.agreement": 2.0})
     assert {row.rewritten_by for row in rows} == {maker}
     assert [row.confidence for row in rows] == pytest.approx([0.881] * len(rows), abs=1e-3)
+
+
+def test_balanced_gives_the_generator_an_excerpt_and_the_row_all_of_its_history(run, monkeypatch):
+    asked, ask = [], Lane.ask
+    monkeypatch.setattr(steps, "excerpt", lambda history, *_: history[-1:])
+    monkeypatch.setattr(Lane, "ask", lambda *given: (asked.append(given[1]), ask(*given)))
+    rows, _ = run("balanced", min_doubt=0)
+    assert {len(request.example.history) for request in asked} == {1}
+    assert [row.history for row in rows] == [row.history for row in run("best")[0]]
+    assert len(asked[-1].example.history) > 1
 
 
 def test_a_checkpoint_with_no_editor_ignores_the_effort(tiny_checkpoint):
