@@ -55,10 +55,13 @@ def find_llm_fault(dialogue: Example, rewrite: str, language: str | None) -> Fau
 
 
 def _replies(text: str, rewrite: str) -> bool:
-    """Nothing of the turn is left, or a question is no longer one."""
+    """Nothing that the turn itself says is left, it gains an apology, or it no longer asks."""
     before, after = plain_words(text), plain_words(rewrite)
-    points = english.POINTING_WORD.search(text) or english.LIST_POSITION.search(text)
-    if not points and set(before).isdisjoint(after):
+    without_pointers = english.POINTING_WORD.sub(" ", english.LIST_POSITION.sub(" ", text))
+    own = set(plain_words(without_pointers)) - english.ARTICLES
+    if own and own.isdisjoint(after):
+        return True
+    if len(english.REPLYING.findall(rewrite)) > len(english.REPLYING.findall(text)):
         return True
     opens_asking = english.QUESTION_OPENING.match
     if before[:1] != after[:1] and opens_asking(text) and not opens_asking(rewrite):

@@ -144,6 +144,8 @@ class Server:
             what = f"answered {status}: {self._quoted(told or error.body or '')}"
             fault = _Declined if status in _DECLINING else ModelError
             what += _HINTS.get(status, "")
+            if wait := error.response.headers.get("retry-after"):
+                what += f" (Retry-After: {self._quoted(wait)})"
         except openai.APITimeoutError:
             fault, what = ModelError, f"gave no answer in {self._settings.llm_timeout:g} seconds"
         except openai.APIError as error:

@@ -102,6 +102,12 @@ def test_a_retry_waits_as_long_as_it_was_told(llm):
     assert times[1] - times[0] >= 1  # of its own accord it waits half a second
 
 
+def test_a_wait_too_long_to_sit_out_is_named(llm):
+    llm.respond = lambda call: error(429, Retry_After="3600")
+    with pytest.raises(ModelError, match=r"answered 429.*\(Retry-After: 3600\)"):
+        ask(llm)
+
+
 def test_a_server_that_stays_down_is_a_fault_after_the_retries(llm):
     llm.respond = lambda call: error(503, retry_after_ms="1")
     with pytest.raises(ModelError, match="answered 503"):
