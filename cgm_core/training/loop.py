@@ -33,6 +33,12 @@ class Progress:
     dev_loss: float | None = None
     best_dev_loss: float = math.inf
     checks_without_gain: int = 0
+    best_step: int | None = None
+
+    @property
+    def was_in_vain(self) -> bool:
+        """The starting weights had the lowest dev loss, and are the ones kept."""
+        return self.step > 0 and self.best_step == 0
 
 
 def in_batches(
@@ -117,6 +123,7 @@ class Loop:
         progress.checks_without_gain += 1
         if dev_loss < progress.best_dev_loss:
             progress.best_dev_loss, progress.checks_without_gain = dev_loss, 0
+            progress.best_step = progress.step
             self._best = {name: w.clone() for name, w in trained_weights(self._model).items()}
 
     def _save(self) -> None:

@@ -53,10 +53,13 @@ def train(
     folder.begin()
     trainer = Trainer(checkpoint, recipe, corpus, folder.states)
     cast(nn.Module, checkpoint.generator).to(where)
-    trainer.train_generator(report)
+    ended = {"generator": trainer.train_generator(report)}
     if checkpoint.gate:
         checkpoint.gate.to(where)
-        trainer.train_gate(report)
+        ended["gate"] = trainer.train_gate(report)
+    for model, progress in ended.items():
+        if progress.was_in_vain:
+            say(f"the {model} keeps its starting weights: training did not lower its dev loss")
 
     folder.replace_checkpoint()
     config = checkpoint.save_weights(output)

@@ -26,6 +26,15 @@ def test_training_stops_early_and_keeps_the_best_weights(tmp_path):
     assert model.loss([1.0]).item() == pytest.approx(progress.best_dev_loss)
 
 
+@pytest.mark.parametrize(("dev", "in_vain"), [(-1.0, True), (1.0, False)])
+def test_it_tells_when_the_starting_weights_were_kept(tmp_path, dev, in_vain):
+    model = Line()
+    loop = Loop(model, Schedule(), 0.1, 0, tmp_path / "state")
+    loop.set_baseline([[dev]])
+    assert loop.run([[1.0]] * 10, [[dev]], lambda progress: None).was_in_vain == in_vain
+    assert (model.value.item() == 0) == in_vain
+
+
 def test_divergence_is_named(tmp_path):
     with pytest.raises(InputError, match="diverged at step 0"):
         Loop(Line(), Schedule(), 0.1, 0, tmp_path / "state").run([[torch.inf]], [], print)
