@@ -79,9 +79,13 @@ def preview(
         for turn in dialogue:
             console.print(_shown(turn))
     turns = round(share * _turns_in(sample, splits))
+    paces = _paces(rewriter, chosen, rewriting) if model.has_editor and rewriting.gate else {}
+    if not rewriting.llm:
+        # The first run also warmed the kernels up.
+        seconds_a_turn = paces.get(rewriting.effort, seconds_a_turn)
     console.print(f"\n{_estimate(sample, splits, turns, seconds_a_turn)}")
-    if model.has_editor and rewriting.gate:
-        console.print(_by_effort(rewriter, chosen, turns, rewriting.effort))
+    if paces:
+        console.print(_by_effort(paces, turns))
     if rewriting.llm:
         shown = [turn for dialogue in rewritten for turn in dialogue]
         console.print(forecast(ledger.usage, shown, turns, rewriting))
@@ -97,13 +101,18 @@ def _timed(rewriter: "Rewriter", chosen: list[Dialogue]) -> tuple[list[list[Rewr
     return rewritten, (time.perf_counter() - start) / sum(map(len, rewritten))
 
 
-def _by_effort(rewriter: "Rewriter", chosen: list[Dialogue], turns: int, own: Effort) -> str:
-    if own == "fast":
+def _paces(
+    rewriter: "Rewriter", chosen: list[Dialogue], rewriting: RewriteSettings
+) -> dict[Effort, float]:
+    """Seconds a turn, at each effort whose models are loaded."""
+    efforts = (rewriting.effort,) if rewriting.effort == "fast" else get_args(Effort)
+    return {effort: _timed(rewriter.local_at(effort), chosen)[1] for effort in efforts}
+
+
+def _by_effort(paces: dict[Effort, float], turns: int) -> str:
+    if "best" not in paces:
         return "To time the other efforts, which need the generator, preview without --effort fast."
-    times = (
-        f"{effort} {duration(turns * _timed(rewriter.local_at(effort), chosen)[1])}"
-        for effort in get_args(Effort)
-    )
+    times = (f"{effort} {duration(turns * pace)}" for effort, pace in paces.items())
     return f"The local models' time by --effort: {', '.join(times)}."
 
 
