@@ -77,6 +77,8 @@ def _doubt(turn: Rewrite) -> float:
         return turn.need
     if turn.confidence is not None:
         return 1 - turn.confidence
+    if turn.status == "rewritten" and turn.need is not None:
+        return 1 - turn.need  # an LLM's rewrite of what the local model took as complete
     if turn.status != "unchanged" or cause(turn) == "history_dropped":
         return 1.0
     # The run did not record `need`, so the turn's words are all there is to go by.

@@ -41,6 +41,15 @@ def test_the_most_doubtful_come_first_once_each_whatever_the_parts():
     assert worth_reviewing(reversed(dialogues), 3) == chosen
 
 
+def test_an_llms_rewrites_come_first_where_the_local_model_saw_least_need():
+    dialogues = each_after_a_reply(
+        turn("Why?", "Why Rome?", need=0.9, rewritten_by="llm"),
+        turn("How?", "How Rome?", confidence=0.5),
+        turn("Thanks", "Thanks Rome", need=0.1, rewritten_by="llm"),
+    )
+    assert [t.text for t in worth_reviewing(dialogues, 3)] == ["Thanks", "How?", "Why?"]
+
+
 @pytest.mark.parametrize("has_need", [True, False])
 def test_likely_misses_have_their_share_however_many_rewrites_are_doubtful(tmp_path, has_need):
     def kept(text, need, **fields):
