@@ -21,7 +21,9 @@ def count(prediction: RunPrediction) -> Counts:
             counts |= {"gate.switches": 1, "gate.switches.right": int(is_right)}
         if is_switch and not turn.reference:
             counts["gate.switches.unchecked"] = 1
-    if turn.reference and turn.status in ("rewritten", "unchanged", "abstained"):
+    # The LLM's rows no longer show what the gate decided.
+    is_local = turn.rewritten_by != "llm" and turn.reason != "llm_complete"
+    if is_local and turn.reference and turn.status in ("rewritten", "unchanged", "abstained"):
         let_through = turn.confidence is not None or turn.status != "unchanged"
         needed = prediction.needs_rewrite
         counts |= {"gate.needs": 1, "gate.needs.right": int(let_through == needed)}

@@ -23,7 +23,7 @@ def count(prediction: RunPrediction) -> Counts:
         counts["switches"] = 1
     if turn.reason == "role":
         counts["other_roles"] = 1
-    if turn.status != "rewritten" and turn.need is not None:
+    if turn.status != "rewritten" and turn.reason != "llm_complete" and turn.need is not None:
         counts |= {"kept.need.turns": 1, "kept.need": as_count(turn.need)}
     return counts
 

@@ -64,7 +64,7 @@ class Referral:
         edits = find_edits(example.text, candidate.text)
         outcome = replace(job.local, history=example.history, confidence=None)
         if not edits and not candidate.ended:
-            return job.local
+            return self._instead_of_the_answer(job)
         if not edits:
             return replace(
                 outcome, status="unchanged", reason="llm_complete", edits=(), rewritten_by=None
@@ -76,9 +76,14 @@ class Referral:
             edits = job.history.with_sources(job.focus.widen(find_edits(example.text, sound)))
             return replace(outcome, status="rewritten", reason=None, edits=edits)
         if job.local.status == "rewritten":
-            return job.local
+            return self._instead_of_the_answer(job)
         withheld = job.focus.widen(edits)
         return replace(outcome, status="abstained", reason="unfaithful", edits=withheld)
+
+    def _instead_of_the_answer(self, job: Referred) -> Outcome:
+        """No row will show that this answer was withheld."""
+        self.llm.ledger.usage.update(unused=1)
+        return job.local
 
     def _may_send(self, turn: Turn, history: History) -> bool:
         is_wanted = turn.role in self._settings.rewrite_roles

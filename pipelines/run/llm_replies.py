@@ -67,7 +67,7 @@ class PartLedger(Ledger):
         for reply in self._replies.values():
             paid.count(reply)
         servers = Counter(reply.server for reply in self._replies.values())
-        of_the_rows = {name: self.usage[name] for name in ("over_the_cap", "replaced")}
+        of_the_rows = {name: self.usage[name] for name in ("over_the_cap", "replaced", "unused")}
         usage = {**paid.usage, **of_the_rows, "servers": servers}
         replies = {key: reply._asdict() for key, reply in sorted(self._replies.items())}
         files.write_json(self._whole, {"usage": usage, "replies": replies})

@@ -30,7 +30,8 @@ def told_of_llm(statistics: Statistics) -> str | None:
             f"{many(usage['sent'], 'turn')} ({share:.0%} of those to rewrite) with their history, "
             f"in {'about ' * bool(usage['estimated'])}{usage['prompt_tokens']:,} tokens, "
             f"and {usage['answer_tokens']:,} came back. It rewrote {rows['rewritten']:,}, "
-            f"found {rows['unchanged']:,} complete, and had {rows['abstained']:,} withheld."
+            f"found {rows['unchanged']:,} complete, "
+            f"and had {rows['abstained'] + usage['unused']:,} withheld."
         )
     else:
         told = "No turn was sent to the LLM."

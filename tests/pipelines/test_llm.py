@@ -6,6 +6,7 @@ import logging
 import pickle
 import shutil
 from collections import Counter
+from dataclasses import replace
 
 import apache_beam as beam
 import pytest
@@ -13,6 +14,9 @@ from apache_beam.runners.portability.fn_api_runner import FnApiRunner
 from apache_beam.testing.util import assert_that, equal_to
 
 from cgm_core.generators.cgm.tuned import TunedDecoder
+from cgm_core.metrics import gate, outcomes
+from cgm_core.metrics.basics import RunPrediction
+from cgm_core.rewriting.doubt import is_the_llms
 from pipelines import evaluate, train
 from pipelines.readers import ReadSettings
 from pipelines.readers.labelled import read_labelled
@@ -66,6 +70,28 @@ def test_a_run_tells_what_it_sent_and_keeps_the_key_to_itself(
     assert run(log, tmp_path, tiny_checkpoint, "--overwrite") == 0
     assert llm.calls == [] and not list((tmp_path / "llm").iterdir())
     assert "Sent to the LLM" not in (tmp_path / "report.html").read_text()
+
+
+def test_an_answer_that_gave_way_to_the_local_rewrite_counts_as_withheld(
+    log, tiny_checkpoint, llm, tmp_path, capsys
+):
+    llm.respond = after_the_check(lambda call: "Who is the novelist Zed?")
+    assert run(log, tmp_path, tiny_checkpoint, *llm.flags, "--llm-below=1") == 0
+    assert sum(row.rewritten_by == "cgm" for row in rewrites_in(tmp_path)) == 12
+    assert "It rewrote 0, found 0 complete, and had 24 withheld." in capsys.readouterr().out
+
+
+def test_the_llms_rows_count_neither_for_the_gate_nor_as_incomplete(
+    log, tiny_checkpoint, llm, tmp_path
+):
+    assert run(log, tmp_path, tiny_checkpoint, *llm.flags, "--llm-below=1") == 0
+    rows = [row for row in rewrites_in(tmp_path) if is_the_llms(row)]
+    assert {row.status for row in rows} == {"rewritten", "unchanged"}
+    for row in rows:
+        judged = replace(row, same_domain=True, need=0.9, reference=row.text)
+        prediction = RunPrediction(row.text, row.rewrite, row.text, judged, None)
+        assert "gate.needs" not in gate.count(prediction)
+        assert "kept.need" not in outcomes.count(prediction)
 
 
 def test_a_wrong_key_is_one_line_before_anything_is_written(
