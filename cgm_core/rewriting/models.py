@@ -13,6 +13,7 @@ from cgm_core.gate.classifier import Gate
 from cgm_core.generators.editor.editor import Editor
 from cgm_core.generators.kinds import build_generator
 from cgm_core.generators.protocol import Learner
+from cgm_core.kernels.memory import release_freed_memory
 from cgm_core.kernels.precision import choose_precision
 from schemas.checkpoint import CheckpointConfig
 
@@ -54,6 +55,7 @@ class Checkpoint:
         for model in self.generator, self.gate:
             if model:
                 model.prepare(device, precision)
+        release_freed_memory()
 
     def save_weights(self, folder: Path) -> CheckpointConfig:
         """Gives the config that describes the folder, for `write_config`."""
