@@ -19,8 +19,8 @@ from cgm_core.kernels.tensors import rounded_up
 # From the embeddings [N, H] and the sequences' lengths, the last hidden states [N, H] in fp32.
 Encode = Callable[[Tensor, Sequence[int]], Tensor]
 
-# Enough to fill a CPU's products, and few enough for the states to stay in its cache.
-CPU_TOKENS = 2048
+# Enough to fill a CPU's products. More would take memory, and gain no speed.
+CPU_TOKENS = 1024
 # An encoder's outliers are milder than a language model's, and a small rotation is cheaper.
 ROTATION = 16
 
