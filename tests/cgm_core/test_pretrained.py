@@ -31,7 +31,7 @@ def rewriter():
         (
             ["where is order KX-90417", "It is being packed."],
             "can i still cancel it 😬",
-            "can i still cancel order KX-90417 😬",
+            "can i still cancel the order KX-90417 😬",
         ),
         (
             ["Find me a flight to Tromsø.", "There is one at 9 am."],

@@ -103,7 +103,7 @@ def test_systems_are_compared_with_the_first(run, tmp_path, capsys):
     turns = pd.read_parquet(out / "disagreements.parquet").query("turn_index == 2")
     assert list(turns.query("system == 'right'").rewrite) == [f"Who is {n}?" for n in tiny.NAMES]
     page = (out / "report.html").read_text()
-    assert "right is 33.3 points better than idle" in page
+    assert "right is 100.0 points better than idle at fixing turns" in page
     assert page.count("<article") == 3
     assert "+33.3 to +33.3" in capsys.readouterr().out
 

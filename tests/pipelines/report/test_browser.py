@@ -262,6 +262,8 @@ def test_every_kind_of_page_can_be_read(tab, pages, name):
 
 def test_a_comparison_calls_a_miss_a_miss(tab, pages):
     tab.goto(pages["comparison"].as_uri())
+    # One more turn fixed of six is within chance.
+    assert tab.inner_text("h1") == "The share of turns fixed does not tell model from idle."
     assert "0.0 → 16.7" in tab.inner_text(".tile")
     missed = tab.locator(".turn:has(.tag.missed)").first
     assert "left by the generator" in missed.inner_text()
