@@ -6,10 +6,12 @@ python -m benchmarks.speed "$CGM_DATA/logs/sgd.jsonl.gz" [--turns 200] [--device
 
 import argparse
 import time
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from random import Random
+from statistics import median
 from typing import Any
 
 import torch
@@ -63,7 +65,7 @@ def tuned(model: CGM, prompts: Sequence[Prompt]) -> dict[Prompt, Decoded]:
 
 def at_best_batch_size(
     run: Callable[[Sequence[Prompt]], list[Any]], prompts: Sequence[Prompt], sizes: Sequence[int]
-) -> tuple[float, int, dict[Prompt, Any]]:
+) -> tuple[float, dict[Prompt, Any]]:
     """Peers get their prompts sorted by length, which spares them most padding."""
     ordered = sorted(prompts, key=lambda prompt: len(prompt.ids))
 
@@ -74,8 +76,7 @@ def at_best_batch_size(
     run(ordered[:2])
     runs = {size: timed(partial(in_batches, size)) for size in sizes}
     print("seconds by batch size:", {size: round(run[0], 1) for size, run in runs.items()})
-    best = min(sizes, key=lambda size: runs[size][0])
-    return runs[best][0], best, runs[best][1]
+    return min(runs.values(), key=lambda run: run[0])
 
 
 def limit(model: CGM, prompts: Sequence[Prompt], lengths: dict[Prompt, int]) -> tuple[float, float]:
@@ -96,24 +97,28 @@ def main() -> None:
     parser.add_argument("--turns", type=int, default=200)
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--batch-sizes", type=int, nargs="+", default=[8, 16, 32])
+    parser.add_argument("--rounds", type=int, default=3)
     arguments = parser.parse_args()
 
     checkpoint, device = Checkpoint.load(locate(None)), choose_device(arguments.device)
     checkpoint.prepare(device, "fp32" if device.type == "cpu" else "auto")
     model, dialogues = checkpoint.generator, choose_dialogues(arguments.log, arguments.turns)
     prompts = prompts_of(checkpoint, dialogues)
-    tuned(model, prompts[:8])
-    seconds = {}
-    seconds["tuned, no gate"], ours = timed(partial(tuned, model, prompts))
+    ours = tuned(model, prompts)
     lengths = {prompt: len(output.probabilities) for prompt, output in ours.items()}
-    seconds["the limit"], rate = limit(model, prompts, lengths)
-
-    best = partial(at_best_batch_size, prompts=prompts, sizes=arguments.batch_sizes)
-    plain, size, theirs = best(partial(peers.generate, model))
-    seconds[f"generate, batch {size}"] = plain
     backbone = checkpoint.config.generator.backbone.name
-    taken, size, _ = best(peers.ctranslate2_for(model, backbone, lengths))
-    seconds[f"CTranslate2 fp32, batch {size}"] = taken
+    ctranslate2 = peers.ctranslate2_for(model, backbone, lengths)
+    best = partial(at_best_batch_size, prompts=prompts, sizes=arguments.batch_sizes)
+
+    # The decoders take turns, so that a slow spell of the machine does not fall on one alone.
+    rounds: dict[str, list[float]] = defaultdict(list)
+    for _ in range(arguments.rounds):
+        taken, theirs = best(partial(peers.generate, model))
+        rounds["generate"].append(taken)
+        rounds["CTranslate2 fp32"].append(best(ctranslate2)[0])
+        rounds["tuned, no gate"].append(timed(partial(tuned, model, prompts))[0])
+        taken, rate = limit(model, prompts, lengths)
+        rounds["the limit"].append(taken)
 
     count = len(prompts)
     print(
@@ -122,9 +127,11 @@ def main() -> None:
         f"{torch.get_num_threads()} threads, {rate / 1e9:.0f} GFLOP/s; "
         f"{sum(ours[p].ids == theirs[p] for p in prompts)} outputs equal generate's"
     )
-    print("| decoder | turns/s | against generate |\n|---|---|---|")
-    for name, taken in seconds.items():
-        print(f"| {name} | {count / taken:.2f} | {plain / taken:.2f}x |")
+    print("| decoder | turns/s | range | against generate |\n|---|---|---|---|")
+    for name, seconds in rounds.items():
+        spread = f"{count / max(seconds):.2f} to {count / min(seconds):.2f}"
+        ratio = median(rounds["generate"]) / median(seconds)
+        print(f"| {name} | {count / median(seconds):.2f} | {spread} | {ratio:.2f}x |")
 
 
 if __name__ == "__main__":
