@@ -78,12 +78,9 @@ def plot(rates: ByEffort, f1: dict[str, ByEffort], machine: str, path: Path) -> 
     figure, axes = plt.subplots(figsize=(6.4, 3.6), layout="constrained")
     for kind, scores in f1.items():
         axes.plot([rates[e] for e in EFFORTS], [scores[e] for e in EFFORTS], "o-", label=kind)
-        for effort in EFFORTS:
-            place = rates[effort], scores[effort]
-            axes.annotate(effort, place, (0, 6), textcoords="offset points", ha="center")
     axes.set(xscale="log", ylim=(0, 60), ylabel="F1 of the restored words")
     axes.set_xlabel(f"follow-ups of Schema-Guided Dialogue a second, whole job\n{machine}")
-    axes.set_xticks(list(rates.values()), [f"{rate:.0f}" for rate in rates.values()])
+    axes.set_xticks(list(rates.values()), [f"{e}\n{rate:.0f}" for e, rate in rates.items()])
     axes.minorticks_off()
     axes.legend(loc="lower left")
     figure.savefig(path, metadata={"Date": None})
