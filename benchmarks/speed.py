@@ -17,6 +17,7 @@ from typing import Any
 import torch
 
 from benchmarks import peers
+from benchmarks.bench import header, row
 from cgm_core import Turn
 from cgm_core.checkpoint.contents import locate
 from cgm_core.generators.cgm.network import CGM
@@ -127,11 +128,11 @@ def main() -> None:
         f"{torch.get_num_threads()} threads, {rate / 1e9:.0f} GFLOP/s; "
         f"{sum(ours[p].ids == theirs[p] for p in prompts)} outputs equal generate's"
     )
-    print("| decoder | turns/s | range | against generate |\n|---|---|---|---|")
+    header("decoder", "turns/s", "range", "against generate")
     for name, seconds in rounds.items():
         spread = f"{count / max(seconds):.2f} to {count / min(seconds):.2f}"
         ratio = median(rounds["generate"]) / median(seconds)
-        print(f"| {name} | {count / median(seconds):.2f} | {spread} | {ratio:.2f}x |")
+        row(name, f"{count / median(seconds):.2f}", spread, f"{ratio:.2f}x")
 
 
 if __name__ == "__main__":
