@@ -1,6 +1,6 @@
 """The gate with an editor's heads, after HCT (Jin et al. 2022): one pass judges and rewrites."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from cgm_core.gate.classifier import Gate, Verdict
 from cgm_core.generators.editor.heads import Heads
-from cgm_core.generators.editor.proposing import Proposal, propose
+from cgm_core.generators.editor.proposing import Proposal, propose, relevance_by_root
 from cgm_core.generators.editor.reading import SIGN_VALUES, Reader, Reading
 from cgm_core.generators.editor.splices import targets, wanted_words
 from cgm_core.generators.editor.teaching import Lesson, editing_loss
@@ -27,6 +27,7 @@ CPU_ROWS, GPU_ROWS = 16, 256
 class Review(NamedTuple):
     example: Example  # with as much history as was read
     verdict: Verdict
+    relevance: Mapping[str, float]  # by root, a new word's chance of being in the right rewrite
     proposal: Proposal | None = None
 
 
@@ -79,7 +80,7 @@ class Editor(Gate):
     def review(
         self, examples: Sequence[Example], policy: Policy = "full", min_need: float = 0.0
     ) -> list[Review]:
-        """A verdict for each example, and a proposal for each whose need is `min_need` or more."""
+        """Only an example whose need is `min_need` or more gets a proposal."""
         readings = [self.reader.read(example) for example in examples]
         order = sorted(range(len(readings)), key=lambda index: len(readings[index]))
         size = GPU_ROWS if self.signs.is_cuda else CPU_ROWS
@@ -95,15 +96,15 @@ class Editor(Gate):
         if chances.isnan().any():
             raise FloatingPointError("the model's output is not a number")
         verdicts = [Verdict(*row) for row in chances.tolist()]
+        scene = self.heads.scene(hidden, readings, self.policy_ids([policy] * len(readings)))
         proposals: dict[int, Proposal] = {}
         if rows := [row for row, verdict in enumerate(verdicts) if verdict.need >= min_need]:
             needy = [readings[row] for row in rows]
-            scene = self.heads.scene(hidden[rows], needy, self.policy_ids([policy] * len(rows)))
-            proposals.update(
-                zip(rows, propose(self.heads, scene, needy, self.phrases), strict=True)
-            )
+            made = propose(self.heads, scene.of(rows), needy, self.phrases)
+            proposals.update(zip(rows, made, strict=True))
+        relevance = relevance_by_root(scene, readings)
         return [
-            Review(reading.example, verdicts[row], proposals.get(row))
+            Review(reading.example, verdicts[row], relevance[row], proposals.get(row))
             for row, reading in enumerate(readings)
         ]
 

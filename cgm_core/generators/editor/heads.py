@@ -33,6 +33,9 @@ class Scene(NamedTuple):
     place_scores: Tensor  # [B, P]
     sizes: Tensor  # [B], the words of each text
 
+    def of(self, rows: list[int]) -> "Scene":
+        return Scene(*(values[rows] for values in self))
+
 
 def span_index(first: int, last: int) -> int:
     """Among a splice's choices, where 0 is no span."""

@@ -64,11 +64,15 @@ def propose(
         splices[row].append(Splice(place, count, copied, around))
 
     return [
-        Proposal(Candidate(spliced(reading, made), chances), _by_root(reading, relevance))
+        Proposal(Candidate(spliced(reading, made), chances), relevance)
         for reading, made, chances, relevance in zip(
-            readings, splices, odds, scene.relevance.sigmoid().tolist(), strict=True
+            readings, splices, odds, relevance_by_root(scene, readings), strict=True
         )
     ]
+
+
+def relevance_by_root(scene: Scene, readings: Sequence[Reading]) -> list[dict[str, float]]:
+    return list(map(_by_root, readings, scene.relevance.sigmoid().tolist()))
 
 
 def _best_spans(

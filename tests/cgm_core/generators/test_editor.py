@@ -117,3 +117,10 @@ def test_only_turns_in_need_get_a_proposal(make_editor, examples):
     editor = make_editor()
     middle = sorted(review.verdict.need for review in editor.review(examples))[2]
     assert sum(bool(review.proposal) for review in editor.review(examples, min_need=middle)) == 3
+
+
+def test_a_turn_has_the_same_relevance_with_a_proposal_and_without(make_editor, examples):
+    editor = make_editor()
+    proposed, bare = editor.review(examples), editor.review(examples, min_need=2)
+    assert any(review.relevance for review in bare)
+    assert [review.relevance for review in bare] == [r.proposal.relevance for r in proposed]
