@@ -2,12 +2,12 @@
 
 from typing import TYPE_CHECKING, Any
 
-from schemas import Edit, Rewrite, Turn
+from schemas import Edit, Rewrite, Term, Turn
 
 if TYPE_CHECKING:
     from cgm_core.rewriting.rewriter import Rewriter
 
-__all__ = ["Edit", "Rewrite", "Rewriter", "Turn"]
+__all__ = ["Edit", "Rewrite", "Rewriter", "Term", "Turn"]
 
 
 def __getattr__(name: str) -> Any:

@@ -203,11 +203,6 @@ def write_json(path: str, value: Any) -> None:
     write_bytes(path, (json.dumps(value, indent=2) + "\n").encode())
 
 
-def read_parquet(path: str, columns: Sequence[str] | None = None) -> pa.Table:
-    with explained("read", path):
-        return pq.ParquetFile(pa.BufferReader(read_bytes(path))).read(columns, use_threads=False)
-
-
 def write_parquet(path: str, table: pa.Table) -> None:
     write_bytes(path, as_parquet(table))
 

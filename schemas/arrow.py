@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 import pyarrow as pa
 
-from schemas.records import Edit, Rejected, Rewrite, Turn
+from schemas.records import Edit, Rejected, Rewrite, Term, Turn
 
 Columns = dict[str, list[Any]]
 Record = TypeVar("Record", Turn, Rewrite, Rejected)
@@ -32,6 +32,7 @@ _EDIT = pa.struct(
     {"start": pa.int64(), "end": pa.int64(), "insert": pa.string(), "source_turn": pa.int64()}
 )
 _edit_fields = attrgetter(*(field.name for field in _EDIT))
+_TERM = pa.struct({"term": pa.string(), "weight": pa.float64()})
 _OUTCOME = [
     _required("rewrite", pa.string()),
     _required("status", pa.string()),
@@ -44,7 +45,11 @@ _OUTCOME = [
     _required("history", pa.list_(pa.string())),
     _required("edits", pa.list_(_EDIT)),
     pa.field("predicted_type", pa.string()),
+    pa.field("fault", pa.string()),
+    _required("context", pa.list_(_TERM)),
 ]
+# Output format 2 added the first two columns, and format 3 the others.
+_ADDED: dict[str, Any] = {"need": None, "rewritten_by": None, "fault": None, "context": []}
 _LABELS = [pa.field(name, pa.string()) for name in ("reference", "utterance_type", "domain")]
 _SOURCE = [
     pa.field("source_file", pa.string()),
@@ -75,15 +80,24 @@ def table_to_turns(table: pa.Table) -> list[Turn]:
 def rewrites_to_table(rewrites: Sequence[Rewrite]) -> pa.Table:
     columns = to_columns(rewrites, REWRITE_SCHEMA)
     columns["edits"] = [list(map(_edit_fields, edits)) for edits in columns["edits"]]
+    columns["context"] = [[(t.term, t.weight) for t in terms] for terms in columns["context"]]
     return pa.table(columns, REWRITE_SCHEMA)
 
 
+def with_added_columns(rewrites: pa.Table) -> pa.Table:
+    """A table of any output format, with every column of the present one."""
+    for name, empty in _ADDED.items():
+        if name not in rewrites.column_names:
+            field = REWRITE_SCHEMA.field(name)
+            rewrites = rewrites.append_column(field, pa.array([empty] * len(rewrites), field.type))
+    return rewrites
+
+
 def table_to_rewrites(table: pa.Table) -> list[Rewrite]:
-    for name in {"need", "rewritten_by"}.difference(table.column_names):  # format 1 lacks them
-        table = table.append_column(name, pa.nulls(len(table)))
-    columns = _lists(table, REWRITE_SCHEMA)
+    columns = _lists(with_added_columns(table), REWRITE_SCHEMA)
     columns["history"] = list(map(tuple, columns["history"]))
     columns["edits"] = [tuple(Edit(**edit) for edit in edits) for edits in columns["edits"]]
+    columns["context"] = [tuple(Term(**term) for term in terms) for terms in columns["context"]]
     return from_columns(Rewrite, columns)
 
 

@@ -46,6 +46,14 @@ class Edit:
     source_turn: int | None = None
 
 
+@dataclass(frozen=True, slots=True)
+class Term:
+    """A word of the history that says what a turn is about. A word of the turn itself weighs 1."""
+
+    term: str
+    weight: float
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Rewrite(Turn):
     """A turn and what became of it. `rewrite` is `text` itself unless the status is `rewritten`."""
@@ -61,6 +69,8 @@ class Rewrite(Turn):
     history: tuple[str, ...] = ()
     edits: tuple[Edit, ...] = ()
     predicted_type: UtteranceType | None = None
+    fault: str | None = None
+    context: tuple[Term, ...] = ()
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -4,13 +4,13 @@ import hashlib
 from functools import cache
 from pathlib import Path
 
-VERSION = "0.1.0"
+VERSION = "0.3.0"
 PACKAGES = ("schemas", "cgm_core", "pipelines")
 
 
 @cache
 def code_version() -> str:
-    """Such as `0.1.0+3f9a1c07e2b4`: the release, and a hash of its source."""
+    """Such as `0.3.0+3f9a1c07e2b4`: the release, and a hash of its source."""
     root, digest = Path(__file__).parents[2], hashlib.sha256()
     sources = (path for package in PACKAGES for path in (root / package).rglob("*.py"))
     for name in sorted(path.relative_to(root).as_posix() for path in sources):

@@ -8,11 +8,11 @@ from typing import Any
 from pipelines import files
 from pipelines.run.parts import FIRST_PART, PART_NAME
 from pipelines.run.stored import PartFile
-from schemas import Rejected, Rewrite, Turn, arrow
+from schemas import Rejected, Rewrite, arrow
 from schemas.errors import DamagedPart, InputError
 
 # Raising it needs a migration from every earlier value.
-OUTPUT_FORMAT = 2
+OUTPUT_FORMAT = 3
 
 RUN = "run.json"
 INGEST = "ingest.json"
@@ -72,9 +72,6 @@ class RunFolder:
                 for name, rows in counts["parts"].items()
             ]
         return parts
-
-    def read_turns(self, part: PartFile) -> list[Turn]:
-        return arrow.table_to_turns(part.read())
 
     def read_rewrites(self, part: PartFile) -> list[Rewrite]:
         return arrow.table_to_rewrites(part.read())

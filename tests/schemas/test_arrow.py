@@ -5,7 +5,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from schemas import Edit, Rejected, Rewrite, Turn, arrow
+from schemas import Edit, Rejected, Rewrite, Term, Turn, arrow
 
 numbers = st.integers(0, 2**40)
 rewrites = st.builds(
@@ -15,6 +15,7 @@ rewrites = st.builds(
     confidence=st.none() | st.floats(0, 1),
     history=st.lists(st.text(), max_size=2).map(tuple),
     edits=st.lists(st.builds(Edit, numbers, numbers, st.text(), st.none() | numbers)).map(tuple),
+    context=st.lists(st.builds(Term, st.text(), st.floats(0, 1)), max_size=2).map(tuple),
 )
 
 
