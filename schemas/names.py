@@ -1,6 +1,7 @@
 """What logs and programs call a turn's fields, and the four roles."""
 
 import unicodedata
+from collections.abc import Iterable
 from functools import lru_cache
 
 from schemas.records import Role
@@ -43,6 +44,17 @@ def plain(name: str) -> str:
 
 def names(spaced: str) -> tuple[str, ...]:
     return tuple(map(plain, spaced.split()))
+
+
+def word(value: object) -> str:
+    """A short string as a plain name, and anything else as none."""
+    return plain(value) if isinstance(value, str) and len(value) <= 100 else ""
+
+
+def keys_named(keys: Iterable[str], wanted: Iterable[str]) -> list[str]:
+    """Those of `keys` that have one of the plain names `wanted`, in the order of these."""
+    by_name = {plain(key): key for key in reversed(list(keys))}
+    return [by_name[name] for name in wanted if name in by_name]
 
 
 ROLE_NAMES = {name: role for role, spaced in _ROLES.items() for name in names(spaced)}

@@ -12,7 +12,7 @@ from cgm_core.generators.llm.generator import LLMGenerator
 from cgm_core.generators.llm.ledger import Ledger
 from cgm_core.generators.llm.server import Server, check_server
 from cgm_core.kernels.precision import choose_device
-from cgm_core.rewriting import frames, given
+from cgm_core.messages import arguments, frames
 from cgm_core.rewriting.cursor import Cursor
 from cgm_core.rewriting.history import History
 from cgm_core.rewriting.models import Checkpoint
@@ -66,22 +66,22 @@ class Rewriter:
         checkpoint.prepare(device, chosen.precision)
         return cls(checkpoint, chosen)
 
-    def rewrite(self, history: Iterable[given.Said], text: given.Said) -> Rewrite:
+    def rewrite(self, history: Iterable[arguments.Said], text: arguments.Said) -> Rewrite:
         """Rewrite `text`. `history` is taken as resolved, and may be OpenAI's messages.
 
         Plain strings alternate, the other speaker last.
         """
-        *earlier, turn = given.as_exchange(history, text, self._settings.rewrite_roles[0])
+        *earlier, turn = arguments.as_exchange(history, text, self._settings.rewrite_roles[0])
         cursor = self._cursor([turn])
         for said in earlier:
             cursor.history.add(said)
         self._run([cursor])
-        return given.with_failures([turn], cursor.rewrites)[0]
+        return arguments.with_failures([turn], cursor.rewrites)[0]
 
     @overload
     def rewrite_dialogues(
         self,
-        dialogues: Iterable[Iterable[given.Message]],
+        dialogues: Iterable[Iterable[arguments.Message]],
         on_progress: Progress | None = None,
         *,
         earlier: Earlier | None = None,
@@ -103,7 +103,7 @@ class Rewriter:
         if frames.is_frame(dialogues):
             rewrite = partial(self.rewrite_dialogues, on_progress=on_progress, earlier=earlier)
             return frames.with_rewrites(dialogues, rewrite)
-        listed = given.as_dialogues(dialogues)
+        listed = arguments.as_dialogues(dialogues)
         turns = [turn for dialogue in listed for turn in dialogue]
         pace = Pace(turns, self._settings.rewrite_roles, on_progress or (lambda count: None))
         cursors = [self._cursor(dialogue, pace.note) for dialogue in listed]
@@ -112,7 +112,7 @@ class Rewriter:
                 for row in earlier.get(cursor.turn.dialogue_id, ()):
                     cursor.history.add(row, row.rewrite)
         self._run(cursors, pace.report)
-        return list(map(given.with_failures, listed, (cursor.rewrites for cursor in cursors)))
+        return list(map(arguments.with_failures, listed, (cursor.rewrites for cursor in cursors)))
 
     def with_ledger(self, ledger: Ledger) -> "Rewriter":
         """Internal: the same models, with the LLM's requests counted and kept in `ledger`."""

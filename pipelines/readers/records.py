@@ -14,8 +14,6 @@ UNNUMBERED = -1
 OVERSIZE_EXCERPT = 1000
 
 Record = dict[str, Any]
-# The keys and indices that lead from a record to a value, also through JSON held in a string.
-Place = tuple[str | int, ...]
 
 
 class BareList(Record):

@@ -10,7 +10,7 @@ Warnings = dict[str, str]
 
 
 @dataclass(frozen=True, slots=True)
-class Habits:
+class Inferred:
     """How a file's first records are written. What the user chose is in the settings."""
 
     columns: dict[FieldName, str] = field(default_factory=dict)
@@ -18,7 +18,7 @@ class Habits:
     marks_bots: bool = False  # only a bot's messages have a `bot_id`
     is_html: bool = False
     role_advice: str = "name the column with --column role=NAME"
-    doubts: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -32,7 +32,7 @@ class Split:
     file_type: str
     shape: str = "turns"
     settings: ReadSettings
-    habits: Habits = field(default_factory=Habits)
+    inferred: Inferred = field(default_factory=Inferred)
     description: str = ""  # the shape and the column mapping, in words
     warnings: Warnings = field(default_factory=dict)  # about the first records
     opened: IO[bytes] | None = None  # while it is recognised, so that it is opened only once

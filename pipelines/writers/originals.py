@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from cgm_core.messages.content import Place
 from pipelines.readers.fields.message_reader import Message
 from pipelines.readers.fields.turn_maker import TurnMaker
 from pipelines.readers.filetypes import FILE_TYPES
-from pipelines.readers.records import BadRecord, Place, Record, Row
+from pipelines.readers.records import BadRecord, Record, Row
 from pipelines.readers.shapes import SHAPES
 from pipelines.readers.split import Split
 from pipelines.writers.index import Index, Result

@@ -3,12 +3,13 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from cgm_core.messages.content import Place, are_parts, pieces
+from cgm_core.messages.speech import without_reasoning
 from pipelines.readers.fields import markup
-from pipelines.readers.fields.content import are_parts, pieces
 from pipelines.readers.fields.names import COLUMN_NAMES, keys_named
 from pipelines.readers.fields.paths import decoded
 from pipelines.readers.filetypes.delimited_rows import with_plain_ends
-from pipelines.readers.records import BadRecord, Place, Record, parse_json
+from pipelines.readers.records import BadRecord, Record, parse_json
 from pipelines.writers.html_edits import edited_html
 from pipelines.writers.items import dumps, free_name
 from schemas import Edit
@@ -95,6 +96,6 @@ def _edited(said: list[str], text: str, edits: Sequence[Edit], rewrite: str) -> 
         return edited if "\n".join(edited) == rewrite else [rewrite, *emptied]
     if with_plain_ends(whole) == text:
         return [rewrite, *emptied]
-    if markup.without_reasoning(whole) == text:
+    if markup.without_details(without_reasoning(whole)) == text:
         return [whole.removesuffix(text) + rewrite, *emptied]
     return [edited_html(whole, text, edits, rewrite), *emptied]

@@ -6,7 +6,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from pipelines.readers.fields.content import pieces
+from cgm_core.messages.content import pieces
 from pipelines.readers.fields.names import keys_named
 from pipelines.readers.records import Record
 from pipelines.run.parts import by_dialogue

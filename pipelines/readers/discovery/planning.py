@@ -55,12 +55,12 @@ def _recognised(settings: ReadSettings, path: str, size: int) -> Split | OnlyBad
 
 def _with_one_session_id(logs: list[Split]) -> Iterator[Split]:
     """A column that names sessions in one log of requests does so in all of them."""
-    names = (log.habits.columns.get("dialogue_id") for log in logs if log.shape == "requests")
+    names = (log.inferred.columns.get("dialogue_id") for log in logs if log.shape == "requests")
     name = next(filter(None, names), None)
     for log in logs:
-        if name and log.habits.columns.get("dialogue_id") == "":
-            habits = replace(log.habits, columns=log.habits.columns | {"dialogue_id": name})
-            log = replace(log, habits=habits)
+        if name and log.inferred.columns.get("dialogue_id") == "":
+            inferred = replace(log.inferred, columns=log.inferred.columns | {"dialogue_id": name})
+            log = replace(log, inferred=inferred)
         yield log
 
 

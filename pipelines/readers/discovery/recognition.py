@@ -6,10 +6,10 @@ from collections import Counter
 from dataclasses import replace
 from typing import IO, NoReturn
 
+from cgm_core.messages.roles import names_a_speaker
 from pipelines.files import extension, open_bytes
-from pipelines.readers.discovery.habits import with_habits
-from pipelines.readers.fields.names import COLUMN_NAMES, keys_named
-from pipelines.readers.fields.speakers import names_a_speaker
+from pipelines.readers.discovery.inference import with_inferred
+from pipelines.readers.fields.names import COLUMN_NAMES
 from pipelines.readers.fields.turn_maker import TurnMaker
 from pipelines.readers.filetypes import FILE_TYPES
 from pipelines.readers.filetypes.opening import from_its_start
@@ -27,8 +27,9 @@ from pipelines.readers.records import (
 from pipelines.readers.settings import ReadSettings
 from pipelines.readers.shapes import SHAPES
 from pipelines.readers.shapes.chats import are_rows
-from pipelines.readers.split import Habits, Split, Warnings
+from pipelines.readers.split import Inferred, Split, Warnings
 from schemas.errors import InputError
+from schemas.names import keys_named
 
 SAMPLE_RECORDS = 200
 SAMPLE_CHARACTERS = 2**20
@@ -159,15 +160,15 @@ def _with_shape(split: Split, records: list[Record]) -> Split:
         columns = shape.columns(records, settings) if shape.columns else {}
     except InputError as error:
         raise InputError(f"{split.path}: {error}") from None
-    split = replace(split, shape=name, habits=Habits(columns))
+    split = replace(split, shape=name, inferred=Inferred(columns))
     description = f"{FILE_TYPES[split.file_type].title}, {shape.title}"
     if shape.columns:
-        split = with_habits(split, records)
-        shown = split.habits.columns | {
+        split = with_inferred(split, records)
+        shown = split.inferred.columns | {
             f: n for f, n in settings.column.items() if f not in columns
         }
-        if split.habits.role_paths:
-            shown.setdefault("role", split.habits.role_paths[0])
+        if split.inferred.role_paths:
+            shown.setdefault("role", split.inferred.role_paths[0])
         description += ": " + ", ".join(f"{field}={key}" for field, key in shown.items() if key)
     return replace(split, description=description.removesuffix(": "))
 

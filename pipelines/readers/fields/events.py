@@ -3,9 +3,8 @@
 import re
 from collections.abc import Container, Sequence
 
-from pipelines.readers.fields.names import word
 from pipelines.readers.records import Record
-from schemas.names import ROLE_NAMES, names
+from schemas.names import names, word
 from schemas.records import Role
 
 KIND_KEYS = names(
@@ -13,18 +12,6 @@ KIND_KEYS = names(
 )
 # Without a kind, only one of these can mark an item as no speech.
 MARKS = frozenset({"recipient", "public", "private"})
-# An item may have one of these in place of a text.
-_INSTEAD_OF_TEXT = (
-    "tool_calls",
-    "toolCalls",
-    "toolInvocations",
-    "function_call",
-    "refusal",
-    "reasoning",
-    "reasoning_content",
-    "audio",
-    "attachments",
-)
 _TOOL = re.compile(
     r"(.*tool|function|mcp|.*search|computer|.*shell|codeinterpreter|imagegeneration)"
     r"(call|calls|use|result|output|response|return|calloutput)"
@@ -37,8 +24,6 @@ _NOT_FROM_USERS = frozenset(
         "activity slot model_editable_context"
     )
 )
-_SPEECH = frozenset(names("message text chat comment utterance text/plain reply constructor"))
-_MEDIA = frozenset(names("image photo audio voice video file attachment sticker location"))
 _SLACK_SPEECH = frozenset(
     names("bot_message me_message thread_broadcast reply_broadcast file_share file_comment")
 )
@@ -74,16 +59,6 @@ def _is_internal_note(item: Record) -> bool:
         return True
     is_private = str(item.get("private")).lower() == "true"
     return is_private and ("incoming" in item or str(item.get("message_type")) in ("1", "outgoing"))
-
-
-def role_without_text(item: Record, kind_keys: Sequence[str], role: Role | None) -> Role | None:
-    """None where the item ought to have had a text."""
-    kinds = set(kinds_of(item, kind_keys))
-    if kinds & _MEDIA or any(key in item for key in _INSTEAD_OF_TEXT):
-        return role or "system"
-    if kinds - _SPEECH - ROLE_NAMES.keys():
-        return "tool" if role == "tool" else "system"
-    return role if role in ("tool", "system") else None
 
 
 def is_from_slack(item: Record) -> bool:

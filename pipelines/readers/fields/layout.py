@@ -4,10 +4,10 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from pipelines.readers.fields.events import KIND_KEYS
-from pipelines.readers.fields.names import COLUMN_NAMES, find_columns, find_exchange, keys_named
+from pipelines.readers.fields.names import COLUMN_NAMES, find_columns, find_exchange
 from pipelines.readers.settings import FieldName
 from pipelines.readers.split import Split
-from schemas.names import names, plain
+from schemas.names import keys_named, names, plain
 
 # Keys under which a message may lie, beside those that are named for a text.
 WRAPPERS = names("data kwargs payload event item")
@@ -30,7 +30,7 @@ def lay_out(
 ) -> Layout:
     """The user's name for the text is that of a record's own key, and not of one further in."""
     chosen = {f: name for f, name in split.settings.column.items() if f != "text" or not is_inner}
-    known = split.habits.columns | chosen
+    known = split.inferred.columns | chosen
     columns = find_columns(keys, known, fields)
     paths = [(f, known[f]) for f in fields if f not in columns and _is_path(known.get(f))]
     if "dialogue_id" in fields and "dialogue_id" not in columns | dict(paths):

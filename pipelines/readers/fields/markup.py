@@ -11,9 +11,8 @@ _FORMATTING = re.compile(
 )
 _BREAKS = frozenset(_BLOCKS.split("|"))
 _UNSEEN = frozenset({"script", "style", "title"})
-_REASONING = re.compile(
-    r'(?:\s*<(think|thinking|details(?= type="(?:reasoning|tool_calls)"))\b[^<>]*>.*?</\1>)+\s*',
-    re.DOTALL,
+_DETAILS = re.compile(
+    r'(?:\s*<details type="(?:reasoning|tool_calls)"[^<>]*>.*?</details>)+\s*', re.DOTALL
 )
 
 
@@ -31,8 +30,8 @@ def is_document(text: str) -> bool:
     return bool(_OPENING.match(text)) and text.rstrip().endswith(">")
 
 
-def without_reasoning(text: str) -> str:
-    return text[match.end() :] if (match := _REASONING.match(text)) else text
+def without_details(text: str) -> str:
+    return text[match.end() :] if (match := _DETAILS.match(text)) else text
 
 
 def text_of_html(markup: str) -> str:

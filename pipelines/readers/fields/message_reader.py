@@ -4,16 +4,19 @@ from dataclasses import dataclass
 from functools import lru_cache, partial
 from typing import Any
 
-from pipelines.readers.fields import content, events, markup
+from cgm_core.messages import content, speech
+from cgm_core.messages.content import Place
+from cgm_core.messages.roles import names_a_speaker
+from pipelines.readers.fields import events, markup
 from pipelines.readers.fields.layout import WRAPPERS, Layout, lay_out
-from pipelines.readers.fields.names import COLUMN_NAMES, keys_named
+from pipelines.readers.fields.names import COLUMN_NAMES
 from pipelines.readers.fields.paths import decoded, first_at, follow
-from pipelines.readers.fields.speakers import NOBODY, Speaker, Speakers, names_a_speaker
+from pipelines.readers.fields.speakers import NOBODY, Speaker, Speakers
 from pipelines.readers.fields.values import as_text, is_null
-from pipelines.readers.records import Place, Record
+from pipelines.readers.records import Record
 from pipelines.readers.settings import FieldName
 from pipelines.readers.split import Split
-from schemas.names import plain
+from schemas.names import keys_named, plain
 from schemas.records import Role
 
 Values = dict[FieldName, Any]
@@ -53,7 +56,7 @@ class MessageReader:
     def __init__(self, split: Split) -> None:
         self.speakers = Speakers(split)
         self.layout = lru_cache(1024)(partial(lay_out, split))
-        self._is_html = split.habits.is_html
+        self._is_html = split.inferred.is_html
         self._is_table = split.file_type not in ("json", "jsonl")
         # A delimited file has no null of its own, so databases write a word for it.
         self._nullable = _ID_AND_LABELS if split.file_type in ("csv", "tsv", "xlsx") else ()
@@ -90,8 +93,10 @@ class MessageReader:
             if holds_text(inner := decoded(item[key])):
                 self._unwrap(message, key, inner, (*place, key), role)
                 break
-        if message.text is None and (silent := events.role_without_text(item, layout.kinds, role)):
-            message.text, message.speaker = "", Speaker(silent)
+        if message.text is None and (
+            said := speech.read_textless(item, events.kinds_of(item, layout.kinds), role)
+        ):
+            message.text, message.speaker = said.text, Speaker(said.role)
         return message
 
     def said(self, value: Any, place: Place, role: Role) -> Message:
@@ -110,17 +115,15 @@ class MessageReader:
         if isinstance(value, dict):
             self._unwrap(message, key, value, place, role)
             return
-        if isinstance(value, list):
-            text, is_all = content.text_of_parts(value)
-            if not text.strip() and role != "assistant" and any(map(content.is_result, value)):
-                message.text, message.speaker = content.text_of_result(value), Speaker("tool")
-                return
-        else:
-            text, is_all = as_text(value, "text"), True
-        message.text, message.places = text, (place,)
-        if "<" in text or self._is_html:
-            message.text = self._without_markup(text, place, role)
-        if is_all and message.text == text:
+        said = speech.read_content(value if type(value) is list else as_text(value, "text"), role)
+        message.text = said.text
+        if said.role != role:
+            message.speaker = Speaker(said.role)
+            return
+        message.places = (place,)
+        if "<" in said.text or self._is_html:
+            message.text = self._without_markup(said.text, place, role)
+        if said.is_whole and message.text == said.text:
             del message.extra[key]
 
     def _is_aside(self, message: Message, item: Record, layout: Layout, role: Role | None) -> bool:
@@ -187,7 +190,7 @@ class MessageReader:
         if role == "tool":
             return text
         if role == "assistant":
-            text = markup.without_reasoning(text)
+            text = markup.without_details(text)
         is_body = any(name in plain(str(key)) for key in place[-2:] for name in ("body", "html"))
         if (is_body and markup.is_document(text)) or (self._is_html and markup.has_tags(text)):
             return markup.text_of_html(text)

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import cast
 
 from pipelines.readers.settings import FieldName
-from schemas.names import TURN_COLUMNS, names, plain
+from schemas.names import TURN_COLUMNS, keys_named, names, plain
 
 # Where a log has two of a field's names, the earlier one wins.
 _COLUMNS = {
@@ -19,11 +19,6 @@ _COLUMNS = {
 }
 
 
-def word(value: object) -> str:
-    """A short string as a plain name, and anything else as none."""
-    return plain(value) if isinstance(value, str) and len(value) <= 100 else ""
-
-
 COLUMN_NAMES = {
     cast(FieldName, field): names(spaced) for field, spaced in (TURN_COLUMNS | _COLUMNS).items()
 }
@@ -34,12 +29,6 @@ QUESTIONS = names(
     "request human user customer q"
 )
 ANSWERS = COLUMN_NAMES["answer"] + names("output output_text assistant bot ai agent a")
-
-
-def keys_named(keys: Iterable[str], wanted: Iterable[str]) -> list[str]:
-    """Those of `keys` that have one of the plain names `wanted`, in the order of these."""
-    by_name = {plain(key): key for key in reversed(list(keys))}
-    return [by_name[name] for name in wanted if name in by_name]
 
 
 def find_columns(

@@ -7,9 +7,9 @@ from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
-from pipelines.readers.fields.names import keys_named
-from pipelines.readers.records import BadRecord, Place, parse_json
-from schemas.names import plain
+from cgm_core.messages.content import Place
+from pipelines.readers.records import BadRecord, parse_json
+from schemas.names import keys_named, plain
 
 _CONTAINER = re.compile(r"""\s*(\{\s*["'}]|\[\s*[\[\](){"'])""")
 _INDEX = re.compile(r"-?\d{1,9}")

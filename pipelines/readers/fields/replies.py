@@ -2,9 +2,8 @@
 
 from typing import Any
 
-from pipelines.readers.fields.content import are_parts
+from cgm_core.messages.content import Place, are_parts
 from pipelines.readers.fields.paths import decoded
-from pipelines.readers.records import Place
 
 _WRAPPERS = (
     "body",

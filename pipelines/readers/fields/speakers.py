@@ -5,12 +5,12 @@ import shlex
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from pipelines.readers.fields.names import COLUMN_NAMES, keys_named, word
+from cgm_core.messages.roles import role_by_type
 from pipelines.readers.fields.paths import decoded, first_at
 from pipelines.readers.fields.values import as_text, is_nothing
 from pipelines.readers.records import Record, Unsettled
 from pipelines.readers.split import Split
-from schemas.names import ROLE_NAMES, names, plain
+from schemas.names import ROLE_NAMES, keys_named, names, plain, word
 from schemas.records import Role
 
 _DIRECTIONS: dict[str, Role] = {
@@ -18,14 +18,6 @@ _DIRECTIONS: dict[str, Role] = {
     **dict.fromkeys(names("out outbound outgoing outbound-api outbound-reply"), "assistant"),
 }
 _SIDES = ROLE_NAMES | _DIRECTIONS | {"me": "assistant"}
-_TYPE_KEYS = names("type event type_name message_type")
-# A `type` of `support` or `lead` may be a ticket's. These can only be a speaker's.
-_TYPES = frozenset(
-    names(
-        "user human assistant ai bot system tool function human_message ai_message "
-        "ai_message_chunk system_message tool_message function_message"
-    )
-)
 _FLAG = re.compile(r"(?:(?:author|sender|user)?is)?(?:sent|created)?(?:from|by)?(.+)")
 _TRUTH = {
     **dict.fromkeys(names("true t yes y 1 1.0"), True),
@@ -55,29 +47,13 @@ def role_by_value(key: str, value: object) -> Role | None:
     return None
 
 
-def names_a_speaker(message: Record) -> bool:
-    return bool(keys_named(message, COLUMN_NAMES["role"]) or _role_by_type(message))
-
-
-def _role_by_type(message: Record) -> Role | None:
-    types = [message[key] for key in _type_keys(tuple(message))]
-    if "lc" in message and isinstance(message.get("id"), list):
-        types += message["id"][-1:]  # LangChain names the class that it serialised.
-    return next((ROLE_NAMES[name] for name in map(word, types) if name in _TYPES), None)
-
-
-@lru_cache(1024)
-def _type_keys(keys: tuple[str, ...]) -> list[str]:
-    return keys_named(keys, _TYPE_KEYS)
-
-
 class Speakers:
     """Serves one split."""
 
     def __init__(self, split: Split) -> None:
         self.mapped = {plain(name): role for name, role in split.settings.role.items()}
         self._chosen = split.settings.column.get("role")
-        self._habits = split.habits
+        self._inferred = split.inferred
         self._of_name = lru_cache(4096)(self._speaker_named)
 
     def find(self, message: Record, keys: list[str]) -> Speaker:
@@ -91,14 +67,14 @@ class Speakers:
         if self._chosen is not None:
             is_path = self._chosen and not keys
             return self._at(message, self._chosen) if is_path else first
-        if role := _role_by_type(message):
+        if role := role_by_type(message):
             return Speaker(self.mapped.get(role, role))
-        for path in self._habits.role_paths:
+        for path in self._inferred.role_paths:
             speaker = self._at(message, path)
             if speaker.role:
                 return speaker
             first = first if first.unknown else speaker
-        if self._habits.marks_bots and "ts" in message:
+        if self._inferred.marks_bots and "ts" in message:
             return Speaker("user" if is_nothing(message.get("bot_id")) else "assistant")
         return first
 

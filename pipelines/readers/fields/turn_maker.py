@@ -5,13 +5,14 @@ from datetime import datetime
 from hashlib import sha256
 from pathlib import PurePosixPath
 
+from cgm_core.messages.content import Place
 from pipelines.readers.fields.message_reader import Fields, Message, MessageReader, Values
 from pipelines.readers.fields.paths import follow
 from pipelines.readers.fields.replies import replies_in
 from pipelines.readers.fields.speakers import Speaker
 from pipelines.readers.fields.times import parse_time, with_its_date
 from pipelines.readers.fields.values import as_label, as_text, as_turn_index, is_nothing
-from pipelines.readers.records import Place, Record, Unsettled, as_json
+from pipelines.readers.records import Record, Unsettled, as_json
 from pipelines.readers.split import Split, Warnings
 from schemas import Turn
 
@@ -24,16 +25,16 @@ class TurnMaker:
     def __init__(self, split: Split, warnings: Warnings | None = None) -> None:
         self.path = split.path
         self.settings = split.settings
-        self.columns = split.habits.columns | split.settings.column
+        self.columns = split.inferred.columns | split.settings.column
         digest = sha256(split.path.encode()).hexdigest()[:8]
         # For records without an id. Files of one name in two folders must not merge.
         self.file_id = f"{PurePosixPath(split.path).name}-{digest}"
         self.reader = MessageReader(split)
         self.warnings = {} if warnings is None else warnings
-        for doubt in split.habits.doubts:
-            self.warnings.setdefault(doubt, split.path)
+        for warning in split.inferred.warnings:
+            self.warnings.setdefault(warning, split.path)
         has_no_roles = split.settings.column.get("role") == ""
-        self._no_role = None if has_no_roles else _NO_ROLE.format(split.habits.role_advice)
+        self._no_role = None if has_no_roles else _NO_ROLE.format(split.inferred.role_advice)
 
     def id_at(self, line: int) -> str:
         return f"{self.file_id}:{line}"

@@ -2,15 +2,16 @@
 
 from typing import Any
 
+from cgm_core.messages.content import Place
 from pipelines.readers import limits
-from pipelines.readers.fields.names import COLUMN_NAMES, find_columns, keys_named
+from pipelines.readers.fields.names import COLUMN_NAMES, find_columns
 from pipelines.readers.fields.turn_maker import TurnMaker
 from pipelines.readers.fields.values import as_link
 from pipelines.readers.linking import trees
-from pipelines.readers.records import BadRecord, Place, Record
+from pipelines.readers.records import BadRecord, Record
 from pipelines.readers.settings import FieldName
 from pipelines.readers.shapes.chats import REPLIES, Chat, is_nested_tree
-from schemas.names import names
+from schemas.names import keys_named, names
 
 Items = list[tuple[Place, Any]]
 

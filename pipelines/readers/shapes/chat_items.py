@@ -3,20 +3,16 @@
 import re
 from collections.abc import Iterator
 
+from cgm_core.messages.content import Place
 from pipelines.readers.fields.message_reader import Fields, Message, holds_speaker, holds_text
-from pipelines.readers.fields.names import (
-    COLUMN_NAMES,
-    find_exchange,
-    keys_named,
-    word,
-)
+from pipelines.readers.fields.names import COLUMN_NAMES, find_exchange
 from pipelines.readers.fields.paths import decoded
 from pipelines.readers.fields.turn_maker import TurnMaker
-from pipelines.readers.records import BadRecord, Place, Record
+from pipelines.readers.records import BadRecord, Record
 from pipelines.readers.shapes.branches import Items
 from pipelines.readers.shapes.chats import Chat, is_usual
 from pipelines.readers.shapes.columns import FIELDS
-from schemas.names import ROLE_NAMES, names, plain
+from schemas.names import ROLE_NAMES, keys_named, names, plain, word
 
 OF_MESSAGE = tuple(field for field in FIELDS if field != "dialogue_id")
 _PROMPTS = names("system system_prompt system_instruction instructions")

@@ -4,19 +4,13 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any, NamedTuple
 
-from pipelines.readers.fields.content import are_parts
+from cgm_core.messages.content import Place, are_parts
+from cgm_core.messages.roles import names_a_speaker
 from pipelines.readers.fields.message_reader import holds_speaker, holds_text
-from pipelines.readers.fields.names import (
-    COLUMN_NAMES,
-    find_columns,
-    find_exchange,
-    keys_named,
-    word,
-)
+from pipelines.readers.fields.names import COLUMN_NAMES, find_columns, find_exchange
 from pipelines.readers.fields.paths import decoded, follow
-from pipelines.readers.fields.speakers import names_a_speaker
-from pipelines.readers.records import Place, Record
-from schemas.names import ROLE_NAMES, names, plain
+from pipelines.readers.records import Record
+from schemas.names import ROLE_NAMES, keys_named, names, plain, word
 
 REPLIES = names("replies children")
 # Under any other name, a list is a chat only if its items say who spoke.
@@ -58,7 +52,7 @@ def find_chat(record: Record, chosen: str | None = None) -> Chat | None:
 
 
 def is_usual(place: Place) -> bool:
-    """In the record's own `messages` or the like, where no product's habits are looked for."""
+    """In the record's own `messages` or the like, where nothing beside it is a turn."""
     return len(place) == 1 and plain(str(place[0])) in COLUMN_NAMES["messages"]
 
 

@@ -5,23 +5,20 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
+from cgm_core.messages.content import Place
 from pipelines.readers.fields.message_reader import Fields, Message, holds_text
-from pipelines.readers.fields.names import (
-    find_columns,
-    find_exchange,
-    keys_named,
-)
+from pipelines.readers.fields.names import find_columns, find_exchange
 from pipelines.readers.fields.paths import decoded, first_at
 from pipelines.readers.fields.turn_maker import TurnMaker
 from pipelines.readers.fields.values import as_label, as_turn_index
-from pipelines.readers.records import UNNUMBERED, BadRecord, Place, Record, as_json, unnumbered
+from pipelines.readers.records import UNNUMBERED, BadRecord, Record, as_json, unnumbered
 from pipelines.readers.settings import FieldName, ReadSettings
 from pipelines.readers.shapes.branches import branches
 from pipelines.readers.shapes.chat_items import OF_MESSAGE, closing, listed, opening
 from pipelines.readers.shapes.chats import Chat, find_chat, is_chat_itself, is_usual, with_its_like
 from pipelines.readers.shapes.columns import FIELDS, check_chosen, keys_of, no_text
 from schemas import Turn
-from schemas.names import names, plain
+from schemas.names import keys_named, names, plain
 
 _OF_DIALOGUE: Fields = ("dialogue_id", "timestamp", "domain")
 # On a row of one turn these are the message's or the sender's, but here they are the dialogue's.

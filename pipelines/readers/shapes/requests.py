@@ -4,7 +4,7 @@ from hashlib import sha256
 from itertools import permutations
 
 from pipelines.readers.fields.message_reader import Message
-from pipelines.readers.fields.names import find_exchange, keys_named
+from pipelines.readers.fields.names import find_exchange
 from pipelines.readers.fields.paths import decoded, first_at
 from pipelines.readers.fields.replies import replies_in
 from pipelines.readers.fields.speakers import Speaker
@@ -17,7 +17,7 @@ from pipelines.readers.shapes import messages
 from pipelines.readers.shapes.chats import find_chat
 from pipelines.readers.shapes.columns import keys_of
 from schemas import Turn
-from schemas.names import names, plain
+from schemas.names import keys_named, names, plain
 
 _RESPONSES = names("response response_body completion reply")
 # These are a response only beside an `input` or if they hold messages, unlike "resolved".

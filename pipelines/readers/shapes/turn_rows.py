@@ -4,12 +4,12 @@ from collections.abc import Iterable
 from dataclasses import fields
 from typing import get_args
 
-from pipelines.readers.fields.content import are_parts
+from cgm_core.messages.content import are_parts
+from cgm_core.messages.roles import names_a_speaker
 from pipelines.readers.fields.events import is_from_slack
 from pipelines.readers.fields.message_reader import holds_text
-from pipelines.readers.fields.names import COLUMN_NAMES, find_columns, find_exchange, keys_named
+from pipelines.readers.fields.names import COLUMN_NAMES, find_columns, find_exchange
 from pipelines.readers.fields.paths import decoded, first_at, follow
-from pipelines.readers.fields.speakers import names_a_speaker
 from pipelines.readers.fields.turn_maker import TurnMaker
 from pipelines.readers.fields.values import as_label, as_link, as_turn_index
 from pipelines.readers.linking.links import UNPLACED, Node, recast
@@ -27,7 +27,7 @@ from pipelines.readers.shapes.columns import (
 )
 from schemas import Turn
 from schemas.errors import InputError
-from schemas.names import plain
+from schemas.names import keys_named, plain
 from schemas.records import Role
 
 _SHOWN: tuple[FieldName, ...] = ("dialogue_id", "turn_index", "role", "text", *FIELDS[2:])

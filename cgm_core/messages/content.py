@@ -4,11 +4,14 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from pipelines.readers.fields.names import word
-from pipelines.readers.fields.speakers import names_a_speaker
-from pipelines.readers.records import Place
+from cgm_core.messages.roles import names_a_speaker
+from schemas.names import word
+
+# The keys and indices that lead from a record to a value, also through JSON held in a string.
+Place = tuple[str | int, ...]
 
 _NOT_SPEECH = re.compile("reason|think|thought|tool|function|refusal|summary|result|document|file")
+_TEXT_KEYS = ("text", "value", "content", "transcript", "guardContent")
 _RESULT = re.compile(r"(tool|function|call)(result|output|response|return)$")
 _RESULT_KEYS = ("toolResult", "functionResponse", "function_response")
 _RESULT_TEXTS = (*_RESULT_KEYS, "content", "output", "result", "response", "text", "value")
@@ -27,7 +30,7 @@ def pieces(content: Any, place: Place = ()) -> Iterator[tuple[Place, str]]:
         if _NOT_SPEECH.search(kind) or content.get("thought"):
             return
         is_text = kind in ("", "text", "userprompt")
-        keys = ("text", "value", "content", "transcript") if is_text else ("text", "transcript")
+        keys = _TEXT_KEYS if is_text else ("text", "transcript")
         if key := next((key for key in keys if content.get(key) is not None), None):
             yield from pieces(content[key], (*place, key))
 

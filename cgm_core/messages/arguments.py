@@ -1,21 +1,27 @@
-"""From what callers pass to turns. Anything else is a `TypeError` that says what is wanted."""
+"""The library's arguments as turns. Anything else is a `TypeError` that says what is wanted."""
 
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
-from cgm_core.rewriting.outcome import Outcome
+from cgm_core.messages.roles import KIND_KEYS, role_by_type
+from cgm_core.messages.speech import (
+    INSTEAD_OF_TEXT,
+    Speech,
+    read_content,
+    read_event,
+    read_textless,
+)
 from schemas import Rewrite, Turn
-from schemas.names import ROLE_NAMES, plain
+from schemas.names import ROLE_NAMES, keys_named, plain, word
 from schemas.records import Role
 
 Message = Turn | Mapping[str, Any]
 Said = str | Message | None
 
 _MESSAGE = "a Turn or a dict with 'role' and 'content'"
-_SPEECH = ("text", "input_text", "output_text")
-_INSTEAD_OF_CONTENT = ("tool_calls", "function_call", "refusal")
+_CONTENT_KEYS = ("content", "text", "parts")
 _ROLES = frozenset(ROLE_NAMES.values())
 
 
@@ -36,7 +42,7 @@ def as_exchange(history: object, text: object, own: Role) -> list[Turn]:
         elif not _is_message(item):
             what = "text is a string" if index == len(said) - 1 else wanted
             raise TypeError(f"{what}, not {_kind(item)}")
-        turns.append(_as_turn(item, "", index))
+        turns.append(as_turn(item, "", index))
     return turns
 
 
@@ -46,9 +52,13 @@ def as_dialogues(dialogues: object) -> list[list[Turn]]:
 
 
 def with_failures(turns: Sequence[Turn], rewrites: Sequence[Rewrite]) -> list[Rewrite]:
-    failure = Outcome("failed", "the text is null")
-    pairs = zip(turns, rewrites, strict=True)
-    return [failure.row(turn) if isinstance(turn, _Textless) else row for turn, row in pairs]
+    """The rows, in which a turn whose text was null has failed."""
+    return [
+        Rewrite(**_fields_of(turn), rewrite="", status="failed", reason="the text is null")
+        if isinstance(turn, _Textless)
+        else row
+        for turn, row in zip(turns, rewrites, strict=True)
+    ]
 
 
 def is_null(value: object) -> bool:
@@ -64,18 +74,16 @@ def _as_dialogue(dialogue: object, name: str) -> list[Turn]:
     for item in items:
         if not _is_message(item):
             raise TypeError(f"each turn of a dialogue is {_MESSAGE}, not {_kind(item)}")
-    return [_as_turn(item, name, index) for index, item in enumerate(items)]
+    return [as_turn(item, name, index) for index, item in enumerate(items)]
 
 
-def _items(given: object, wanted: str) -> Iterable[Any]:
+def _items(value: object, wanted: str) -> Iterable[Any]:
     """Not yet listed: a group from `itertools.groupby` is emptied when the next is taken."""
     # Each of these would give letters, keys or column names, or its items in no order.
-    is_misleading = isinstance(given, str | bytes | Mapping | set | frozenset) or hasattr(
-        given, "columns"
-    )
-    if is_misleading or not isinstance(given, Iterable):
-        raise TypeError(f"{wanted}, and not {_kind(given)}")
-    return given
+    is_misleading = isinstance(value, str | bytes | Mapping | set | frozenset)
+    if is_misleading or hasattr(value, "columns") or not isinstance(value, Iterable):
+        raise TypeError(f"{wanted}, and not {_kind(value)}")
+    return value
 
 
 def _is_message(item: object) -> bool:
@@ -83,47 +91,62 @@ def _is_message(item: object) -> bool:
     return isinstance(item, Turn | Mapping) or hasattr(item, "content")
 
 
-def _as_turn(item: Any, dialogue_id: str, index: int) -> Turn:
+def as_turn(item: Any, dialogue_id: str, index: int) -> Turn:
     if not isinstance(item, Turn):
-        item = _from_message(item if isinstance(item, Mapping) else vars(item), dialogue_id, index)
+        item = _from_message(_as_dict(item), dialogue_id, index)
     if not (isinstance(item.role, str) and item.role in _ROLES):
         try:
-            item = replace(item, role=as_role(item.role))
+            item = replace(item, role=_as_role(item.role))
         except TypeError as unknown:
             warnings.warn(f"{unknown}; such a Turn is skipped", stacklevel=2)
     if is_null(item.text):
-        values = {field.name: getattr(item, field.name) for field in fields(Turn)}
-        values["text"] = ""
-        return _Textless(**values)
+        return _Textless(**_fields_of(item) | {"text": ""})
     if not isinstance(item.text, str):
         raise TypeError(f"a turn's text is a string, not {_kind(item.text)}")
     return item
 
 
-def _from_message(message: Mapping[str, Any], dialogue_id: str, index: int) -> Turn:
-    has_other = any(message.get(key) for key in _INSTEAD_OF_CONTENT)
-    key = next((key for key in ("content", "text") if key in message), None)
-    role = message.get("role", message.get("type"))
-    if role is None or not (key or has_other):
+def _from_message(message: dict[str, Any], dialogue_id: str, index: int) -> Turn:
+    said = _speech_of(message)
+    if said is None or said.role is None:
         raise TypeError(f"a message has 'role' and 'content', and this one has {list(message)}")
-    text: Any = message[key] if key else None
-    if isinstance(text, list):
-        text = "\n".join(filter(None, map(_speech_in, text)))
     return Turn(
         dialogue_id=message.get("dialogue_id", dialogue_id),
         turn_index=message.get("turn_index", index),
-        role=as_role(role),
-        text="" if has_other and is_null(text) else text,
+        role=said.role,
+        text=said.text,
     )
 
 
-def _speech_in(part: object) -> str | None:
-    if isinstance(part, Mapping):
-        part = part.get("text") if part.get("type", "text") in _SPEECH else None
-    return part if isinstance(part, str) else None
+def _speech_of(message: dict[str, Any]) -> Speech | None:
+    """Content of a wrong type is passed on as the text, for `as_turn` to judge."""
+    kinds = [word(message[key]) for key in keys_named(message, KIND_KEYS)]
+    role = _as_role(message["role"]) if "role" in message else role_by_type(message)
+    if role is None:
+        if event := read_event(message, kinds):
+            return event
+        role = ROLE_NAMES.get(word(message.get("type")))
+    if not (keys := keys_named(message, _CONTENT_KEYS)):
+        return read_textless(message, kinds, role)
+    content = message[keys[0]]
+    if isinstance(content, str):
+        return read_content(content, role)
+    if isinstance(content, Iterable) and not isinstance(content, bytes | Mapping):
+        return read_content(list(map(_as_dict, content)), role)
+    has_other = is_null(content) and any(map(message.get, INSTEAD_OF_TEXT))
+    return Speech(role, "" if has_other else content)
 
 
-def as_role(name: object) -> Role:
+def _as_dict(item: Any) -> Any:
+    """The clients' messages and their parts are objects."""
+    return dict(item) if isinstance(item, Mapping) else getattr(item, "__dict__", item)
+
+
+def _fields_of(turn: Turn) -> dict[str, Any]:
+    return {field.name: getattr(turn, field.name) for field in fields(Turn)}
+
+
+def _as_role(name: object) -> Role:
     if is_null(name):
         return "user"
     if isinstance(name, str) and (role := ROLE_NAMES.get(plain(name))):

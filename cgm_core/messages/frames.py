@@ -3,9 +3,10 @@
 import warnings
 from collections import defaultdict
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
-from cgm_core.rewriting.given import as_role, is_null
+from cgm_core.messages.arguments import as_turn, is_null
 from schemas import Rewrite, Turn
 from schemas.names import TURN_COLUMNS, names, plain
 
@@ -62,12 +63,12 @@ def _order(frame: Any, columns: dict[str, list[Any]]) -> list[int]:
     field = next((name for name in ("turn_index", "timestamp") if name in columns), None)
     if field is None:
         return list(range(len(frame)))
-    given = pd.Series(columns[field])
+    values = pd.Series(columns[field])
     try:
-        if field == "turn_index" or pd.api.types.is_numeric_dtype(given):
-            keys = pd.to_numeric(given)
+        if field == "turn_index" or pd.api.types.is_numeric_dtype(values):
+            keys = pd.to_numeric(values)
         else:
-            keys = pd.to_datetime(given, format="ISO8601", utc=True)
+            keys = pd.to_datetime(values, format="ISO8601", utc=True)
     except ValueError:
         wanted = "numbers" if field == "turn_index" else "datetimes, numbers or ISO 8601"
         raise TypeError(f"the DataFrame's {field} column must hold {wanted}") from None
@@ -78,11 +79,8 @@ def _order(frame: Any, columns: dict[str, list[Any]]) -> list[int]:
 def _turn(columns: dict[str, list[Any]], row: int, index: int) -> Turn:
     values = {field: column[row] for field, column in columns.items()}
     text, reference = values["text"], values.get("reference")
-    return Turn(
-        dialogue_id=str(values["dialogue_id"]),
-        turn_index=index,
-        role=as_role(values.get("role")),
-        # A spreadsheet makes a number of the message "42".
-        text=str(text) if isinstance(text, int | float) and not is_null(text) else text,
-        reference=reference if isinstance(reference, str) else None,
-    )
+    # A spreadsheet makes a number of the message "42".
+    content = str(text) if isinstance(text, int | float) and not is_null(text) else text
+    message = {"role": values.get("role"), "content": content}
+    turn = as_turn(message, str(values["dialogue_id"]), index)
+    return replace(turn, reference=reference) if isinstance(reference, str) else turn

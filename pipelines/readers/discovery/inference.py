@@ -1,4 +1,4 @@
-"""What only a file's values can tell, learnt from a trial reading of its first records."""
+"""What only a file's values can tell, inferred from a trial reading of its first records."""
 
 import json
 import re
@@ -10,7 +10,7 @@ from dataclasses import replace
 
 from pipelines.readers.fields import markup
 from pipelines.readers.fields.events import is_from_slack
-from pipelines.readers.fields.names import COLUMN_NAMES, keys_named, word
+from pipelines.readers.fields.names import COLUMN_NAMES
 from pipelines.readers.fields.paths import first_at, leaves
 from pipelines.readers.fields.speakers import role_by_value
 from pipelines.readers.fields.times import evident_date_order, with_its_date
@@ -21,7 +21,7 @@ from pipelines.readers.shapes import SHAPES
 from pipelines.readers.shapes.columns import column_flag, keys_of
 from pipelines.readers.split import Split
 from schemas import Turn
-from schemas.names import names, plain
+from schemas.names import keys_named, names, plain, word
 
 # For each path, its values in each dialogue.
 Seen = dict[str, dict[str, list[object]]]
@@ -38,11 +38,11 @@ _OTHER_TIMES = names(
 _PLAIN_TIME = re.compile(r"\d{4}-\d\d-\d\d.*|1\d{9}(\d{3})?(\.\d+)?")
 
 
-def with_habits(split: Split, records: list[Record]) -> Split:
+def with_inferred(split: Split, records: list[Record]) -> Split:
     """`split` has its shape and the columns that their names tell."""
     turns = _trial(split, records)
     extras = [json.loads(turn.extra or "{}") for turn in turns]
-    columns, settings = split.habits.columns, split.settings
+    columns, settings = split.inferred.columns, split.settings
     if "timestamp" not in settings.column | columns and (key := _other_time(extras)):
         columns = columns | {"timestamp": key}
     time = (columns | settings.column).get("timestamp", "")
@@ -53,18 +53,20 @@ def with_habits(split: Split, records: list[Record]) -> Split:
             if not is_nothing(value):
                 seen[path][turn.dialogue_id].append(value)
     texts = [turn.text for turn in turns if turn.text]
-    habits = replace(
-        split.habits,
+    inferred = replace(
+        split.inferred,
         columns=columns,
         role_paths=tuple(path for path in seen if _holds_roles(path, seen[path])),
         marks_bots=any(extra.get("bot_id") and is_from_slack(extra) for extra in extras),
         # Of two or three texts, one that someone pasted could be the half.
         is_html=sum(map(markup.is_formatted, texts)) > max(len(texts) / 2, 2),
-        role_advice=_role_advice(seen) or split.habits.role_advice,
-        doubts=tuple(_doubts(split, turns, seen)),
+        role_advice=_role_advice(seen) or split.inferred.role_advice,
+        warnings=tuple(_warnings(split, turns, seen)),
     )
     order = settings.date_order or evident_date_order(times)
-    return replace(split, habits=habits, settings=settings.model_copy(update={"date_order": order}))
+    return replace(
+        split, inferred=inferred, settings=settings.model_copy(update={"date_order": order})
+    )
 
 
 def _trial(split: Split, records: list[Record]) -> list[Turn]:
@@ -99,7 +101,7 @@ def _holds_roles(path: str, by_dialogue: dict[str, list[object]]) -> bool:
     return every.count(None) <= len(every) / 5 and any({"user", "assistant"} <= {*r} for r in roles)
 
 
-def _doubts(split: Split, turns: list[Turn], seen: Seen) -> Iterator[str]:
+def _warnings(split: Split, turns: list[Turn], seen: Seen) -> Iterator[str]:
     if len(turns) > 1 and all(turn.role == "system" and not turn.text for turn in turns):
         yield "the first records are all taken for events; map a speaker's type with --role"
     # Help Scout and Chatwoot call their agents users.
