@@ -1,11 +1,11 @@
 """Reading a split: every record ends as turns or as one rejection."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from pipelines.readers.fields.turn_maker import TurnMaker
 from pipelines.readers.filetypes import FILE_TYPES
-from pipelines.readers.records import BadRecord, Entry, Record, Row, as_json, rejection
+from pipelines.readers.records import BadRecord, Entry, Piece, Record, Row, as_json, rejection
 from pipelines.readers.shapes import SHAPES
 from pipelines.readers.split import Split, Warnings
 from pipelines.run.folder import check_if_part
@@ -24,6 +24,7 @@ class ReadCounts:
     records: int = 0
     accepted: int = 0
     turns: int = 0
+    empty: int = 0  # accepted records that hold no turn, such as a chat with no messages
     warnings: Warnings = field(default_factory=dict, compare=False)
 
 
@@ -41,7 +42,13 @@ def read_split(split: Split, counts: ReadCounts | None = None) -> Iterator[Turn 
         except BadRecord as fault:
             yield rejection(split.path, line, str(fault), raw or as_json(record))
             continue
+        if isinstance(record, Piece):
+            counts.records += record.elements - 1
+            counts.accepted += record.elements - 1
+            own, whole = maker.id_at(line), maker.id_at(record.first_line)
+            turns = [replace(t, dialogue_id=whole) if t.dialogue_id == own else t for t in turns]
         counts.accepted += 1
+        counts.empty += not turns
         counts.turns += len(turns)
         yield from turns
 

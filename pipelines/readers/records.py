@@ -20,6 +20,15 @@ class BareList(Record):
     """A record that is only a list of messages, which it holds as `messages`."""
 
 
+class Piece(Record):
+    """An object that could not be read whole, with some of the elements of its long array."""
+
+    __slots__ = ("elements", "is_first", "first_line")
+    elements: int  # each counts as a record
+    is_first: bool
+    first_line: int  # of the object's first piece, which names a chat that has no id
+
+
 @dataclass(frozen=True, slots=True)
 class Header:
     """A table's header as it was written, and a distinct name for each of its cells."""

@@ -26,6 +26,7 @@ def plan_reading(
     settings: ReadSettings,
     split_bytes: int = SPLIT_BYTES,
     choose: Callable[[Sizes], Sizes] = dict,
+    may_be_empty: bool = False,
 ) -> list[Split]:
     """The splits of every file, in order of path. Only the start of each file is read."""
     if settings.format not in (None, *FILE_TYPES, *SHAPES):
@@ -41,7 +42,7 @@ def plan_reading(
     logs = [each.split if isinstance(each, OnlyBadRecords) else each for each in found if each]
     if unreadable and len(unreadable) == len(logs):
         raise InputError(unreadable[0])
-    if not logs:
+    if not logs and not may_be_empty:
         raise InputError(f"there are no records in {', '.join(list(files)[:3]) or 'the input'}")
     return [piece for whole in _with_one_session_id(logs) for piece in _divide(whole, split_bytes)]
 

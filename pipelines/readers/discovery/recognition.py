@@ -1,6 +1,5 @@
 """What a file is, judged by its name and its start."""
 
-import codecs
 import re
 from collections import Counter
 from dataclasses import replace
@@ -13,7 +12,7 @@ from pipelines.readers.fields.names import COLUMN_NAMES
 from pipelines.readers.fields.turn_maker import TurnMaker
 from pipelines.readers.filetypes import FILE_TYPES
 from pipelines.readers.filetypes.opening import from_its_start
-from pipelines.readers.filetypes.text_files import BYTE_ORDER_MARK, wrong_encoding
+from pipelines.readers.filetypes.text_files import BYTE_ORDER_MARK
 from pipelines.readers.reading import turns_of
 from pipelines.readers.records import (
     BadByte,
@@ -37,6 +36,8 @@ _HEAD_BYTES = 2**16
 # Enough for most samples in one request. A store's own block is 16 MiB.
 _BLOCK_BYTES = 2**18
 _ARRAY_OF_OBJECTS = re.compile(r"\[\s*(\[\s*)?[{\]]")
+# An object whose first line opens an array, or is all of the file or of its head.
+_OPEN_OBJECT = re.compile(r"\{(\s*\n|.*\[\s*\n|.*\}\s*\Z|.{16000,}\Z)")
 _COMPRESSED = {
     b"\x1f\x8b": ".gz",
     b"BZh91AY": ".bz2",
@@ -83,16 +84,7 @@ def _file_type(split: Split, stream: IO[bytes]) -> tuple[str, IO[bytes]]:
     if start.startswith(b"PAR1") and not stated:
         return "parquet", stream
     _refuse_binary(split, start)
-    try:
-        decoder = codecs.getincrementaldecoder(split.settings.encoding)("surrogateescape")
-        head = decoder.decode(start).removeprefix(BYTE_ORDER_MARK).lstrip()
-    except UnicodeError:
-        raise wrong_encoding(split) from None
-    if head.startswith(("\udcff\udcfe", "\udcfe\udcff")) or "\0" in head[:2]:
-        raise InputError(
-            f"{split.path} is not {split.settings.encoding} text; "
-            "name its encoding, as in --encoding utf-16"
-        )
+    head = start.decode(split.settings.encoding, "replace").removeprefix(BYTE_ORDER_MARK).lstrip()
     return _text_type(head, named, stated), from_its_start(start, stream)
 
 
@@ -123,6 +115,8 @@ def _json_type(head: str, named: str | None) -> str:
     lines = [line for line in head.split("\n") if line.strip()]
     if _ARRAY_OF_OBJECTS.match(head):
         return "jsonl" if _has_a_chat_a_line(lines, named) else "json"
+    if named == "json" and _OPEN_OBJECT.match(head):
+        return "json"
     if any(line.startswith("{") and isinstance(json_record(line), dict) for line in lines):
         return "jsonl"
     is_spread_over_lines = len(lines) > 1 and not lines[1].startswith("{")
@@ -203,13 +197,13 @@ def _check(split: Split, sample: list[Entry]) -> Warnings:
     many = max(2, len(sample) / 5)
     if len(others) >= min(many, len(sample)):
         _stop(split, *others[0])
-    if len(bad_bytes) >= many and not _proves_utf8(split, sample):
+    if len(bad_bytes) >= many:
         _stop(split, *bad_bytes[0])
     if not any(isinstance(record, dict) for _, record, _ in sample):
         line, reason = faults[0]
         title = FILE_TYPES[split.file_type].title
         message = f"{split.path} does not read as {title} (line {line}: {reason})"
-        message += "" if isinstance(reason, Unsettled) else "; see --format"
+        message += "" if isinstance(reason, Unsettled) else "; see --format and --encoding"
         if len(sample) == SAMPLE_RECORDS:
             raise InputError(message)
         raise OnlyBadRecords(message, replace(split, description=f"{title}, no readable record"))
@@ -218,10 +212,3 @@ def _check(split: Split, sample: list[Entry]) -> Warnings:
 
 def _stop(split: Split, line: int, cause: BadRecord) -> NoReturn:
     raise InputError(f"{split.path}, line {line}: {cause}")
-
-
-def _proves_utf8(split: Split, sample: list[Entry]) -> bool:
-    """Text in another encoding is hardly ever valid UTF-8 beyond ASCII."""
-    sound = sum(isinstance(record, dict) and not (raw or "").isascii() for _, record, raw in sample)
-    damaged = sum(isinstance(record, BadByte) for _, record, _ in sample)
-    return codecs.lookup(split.settings.encoding).name == "utf-8" and sound >= damaged

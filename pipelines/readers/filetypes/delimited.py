@@ -7,7 +7,13 @@ from itertools import chain, islice
 
 from pipelines.readers import limits
 from pipelines.readers.filetypes.delimited_rows import looks_like_rows, rows, with_plain_ends
-from pipelines.readers.filetypes.tables import LINES_TO_HEADER, Table, header_of, known_fields
+from pipelines.readers.filetypes.tables import (
+    LINES_TO_HEADER,
+    Table,
+    header_of,
+    known_fields,
+    precedence,
+)
 from pipelines.readers.filetypes.text_files import bounded_lines, open_text
 from pipelines.readers.records import BadRecord, Entry, Row, fault_in
 from pipelines.readers.settings import ReadSettings
@@ -15,6 +21,7 @@ from pipelines.readers.split import Split
 from schemas.errors import InputError
 
 _DELIMITERS = ",\t;|"
+_NOT_TEXT = "the header holds a zero byte; name the file's encoding with --encoding"
 _SWALLOWED = "a quoted cell holds what look like rows, and is read as one text; check its quotes"
 
 
@@ -25,6 +32,8 @@ def entries(split: Split) -> Iterator[Entry]:
         header_line, delimiter, header = _find_header(head, split)
         if fault := fault_in("".join(header)):
             raise InputError(f"{split.path}, line {header_line}: {fault}")
+        if "\0" in "".join(header):
+            raise InputError(f"{split.path}, line {header_line}: {_NOT_TEXT}")
         written = head[header_line - 1] if header_line else ""
         how = {"delimiter": delimiter, "line_end": written[len(written.rstrip("\r\n")) :] or "\n"}
         table = Table(header_of(header, **how), split.settings)
@@ -50,7 +59,7 @@ def _record(table: Table, cells: list[str], raw: str) -> Row | BadRecord:
 
 
 def _find_header(head: list[str], split: Split) -> tuple[int, str, list[str]]:
-    """The line and the delimiter that give the most known names, else the first full line."""
+    """The first plain header, else the line with the most known names, else the first full one."""
     filled = [(number, line) for number, line in enumerate(head, 1) if line.strip()]
     candidates = [
         (number, delimiter, next(csv.reader([line], delimiter=delimiter, skipinitialspace=True)))
@@ -60,10 +69,15 @@ def _find_header(head: list[str], split: Split) -> tuple[int, str, list[str]]:
     ]
     widths = Counter((delimiter, len(cells)) for _, delimiter, cells in candidates)
 
-    def likeness(row: tuple[int, str, list[str]]) -> tuple[int, int]:
+    def likeness(row: tuple[int, str, list[str]]) -> tuple[int, int, int]:
         number, delimiter, cells = row
         is_table = sum(bool(cell.strip()) for cell in cells) > 1
-        return _known(number, cells, split.settings), widths[delimiter, len(cells)] * is_table
+        usual = max((n, width) for (each, width), n in widths.items() if each == delimiter)[1]
+        return (
+            precedence(number, cells, known_fields(cells, split.settings), usual),
+            _known(number, cells, split.settings),
+            widths[delimiter, len(cells)] * is_table,
+        )
 
     found = max(candidates, key=likeness, default=(0, ",", []))
     long = [number for number, line in filled if len(line) >= limits.MAX_HEADER_CHARACTERS]

@@ -24,7 +24,8 @@ def entries(split: Split) -> Iterator[Entry]:
             for group in range(file.num_row_groups):
                 offset = split.file_size * rows_before // max(file.metadata.num_rows, 1)
                 if split.start <= offset < split.end:
-                    batches = file.iter_batches(_BATCH_ROWS, [group], use_threads=False)
+                    size = _batch_rows(file.metadata.row_group(group))
+                    batches = file.iter_batches(size, [group], use_threads=False)
                     rows = (row for batch in batches for row in _rows(batch))
                     for number, (record, raw) in enumerate(rows, rows_before + 1):
                         yield number, record, raw
@@ -32,6 +33,12 @@ def entries(split: Split) -> Iterator[Entry]:
         except pa.ArrowException as error:
             cause = str(error).partition("\n")[0]
             raise InputError(f"{split.path} is truncated or is not Parquet: {cause}") from None
+
+
+def _batch_rows(group: pq.RowGroupMetaData) -> int:
+    """Fewer where rows are long, so that a batch takes about as much memory as one record may."""
+    fitting = limits.MAX_RECORD_BYTES * group.num_rows // max(group.total_byte_size, 1)
+    return int(max(1, min(_BATCH_ROWS, fitting)))
 
 
 def _rows(batch: pa.RecordBatch) -> list[tuple[Record | BadRecord, str | None]]:

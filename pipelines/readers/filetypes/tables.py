@@ -1,17 +1,18 @@
 """What CSV and workbooks share: telling a header from a row, and making a record of a row."""
 
-import re
 from collections.abc import Sequence
 from typing import Any
 
 from pipelines.readers.fields.names import COLUMN_NAMES, QUESTIONS, find_columns, find_exchange
 from pipelines.readers.records import BadRecord, Header, Row
 from pipelines.readers.settings import FieldName, ReadSettings
+from schemas.names import ROLE_NAMES, plain
 
 LINES_TO_HEADER = 30
 _NEEDED: tuple[FieldName, ...] = ("dialogue_id", "role", "text", "messages")
 _KNOWN = [field for field in COLUMN_NAMES if field not in ("answer", "message_id", "parent_id")]
 _LONGEST_NAME = 40
+_NAMES = {name for field in _KNOWN for name in COLUMN_NAMES[field]}
 
 
 def known_fields(cells: Sequence[str], settings: ReadSettings) -> set[str]:
@@ -20,6 +21,13 @@ def known_fields(cells: Sequence[str], settings: ReadSettings) -> set[str]:
     chosen = {f: n if n in cells else n.partition(".")[0] for f, n in settings.column.items()}
     found = find_columns(cells, chosen, [*_KNOWN, *chosen])
     return {*found, *(("text", "answer") if find_exchange(cells) else ())}
+
+
+def precedence(number: int, cells: Sequence[str], known: set[str], width: int) -> int:
+    """Highest for the first row that is plainly a header: a later one may be data, or a second."""
+    is_full = number == 1 and 1 < width == sum(bool(cell.strip()) for cell in cells)
+    is_plain = known & {"text", "messages"} if len(known) > 1 else is_full and "text" in known
+    return LINES_TO_HEADER + 1 - number if is_plain else 0
 
 
 def header_of(cells: Sequence[str], **how: Any) -> Header:
@@ -46,16 +54,32 @@ class Table:
         self._text_names = {*texts, *(_squeezed(name) for name in settings.column.values())} - {""}
 
     def is_header(self, cells: Sequence[Any]) -> bool:
-        """Files that were joined each bring their own, perhaps with other columns."""
+        """Files that were joined each bring their own. A row that can be data is data."""
         if tuple(cells) == self.header.cells:
             return True
         short = [cell for cell in cells if isinstance(cell, str) and len(cell) <= _LONGEST_NAME]
         if self._text_names.isdisjoint(_squeezed("\n".join(short)).split("\n")):
             return False
-        if any(re.match(r"\s*\d", cell) for cell in short):
-            return False
         known = known_fields(short, self._settings)
-        return len(known) > 1 and ("dialogue_id" in known or not self._has_id)
+        names_columns = len(known) > 1 and ("dialogue_id" in known or not self._has_id)
+        return names_columns and not self._can_be_data(cells)
+
+    def _can_be_data(self, cells: Sequence[Any]) -> bool:
+        """Judged by what stands under the id, the role, the time and the index."""
+        words = ["" if cell is None else plain(str(cell)[:_LONGEST_NAME]) for cell in cells]
+        columns = find_columns(self.header.names, self._settings.column, _KNOWN)
+        row = dict(zip(self.header.names, words, strict=False))
+        under = {field: row.get(name, "") for field, name in columns.items()}
+        if under.get("role") in {*ROLE_NAMES, *map(plain, self._settings.role)}:
+            return True
+        numbers = [under[field] for field in ("timestamp", "turn_index") if under.get(field)]
+        if numbers:
+            return any(map(str.isdigit, "".join(numbers)))
+        names = _NAMES | set(map(plain, self.header.names))
+        if under.get("role") in names or under.get("dialogue_id") in names:
+            return False
+        # No data spells out the names of all the columns that are read.
+        return not set(map(plain, columns.values())) <= set(words)
 
     def record(self, cells: Sequence[Any], written: Sequence[Any]) -> Row | BadRecord:
         names = self.header.names

@@ -21,13 +21,7 @@ def open_text(split: Split, newline: str | None = None) -> Iterator[IO[str]]:
         with open_split(split) as stream:
             yield io.TextIOWrapper(stream, encoding, "surrogateescape", newline)
     except UnicodeError:
-        raise wrong_encoding(split) from None
-
-
-def wrong_encoding(split: Split) -> InputError:
-    return InputError(
-        f"{split.path} is not {split.settings.encoding}; name another with --encoding"
-    )
+        raise InputError(f"{split.path} is not {encoding}; name another with --encoding") from None
 
 
 def bounded_lines(stream: IO[str], keeps_quotes: bool = False) -> Iterator[str]:

@@ -3,19 +3,28 @@
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
-from itertools import chain, islice
+from itertools import chain, islice, zip_longest
 from typing import Any
 from zipfile import BadZipFile
 from zlib import error as ZlibError
 
+from pipelines.readers import limits
 from pipelines.readers.filetypes.delimited_rows import with_plain_ends
 from pipelines.readers.filetypes.opening import open_split
-from pipelines.readers.filetypes.tables import LINES_TO_HEADER, Table, header_of, known_fields
-from pipelines.readers.records import Entry, Row
+from pipelines.readers.filetypes.tables import (
+    LINES_TO_HEADER,
+    Table,
+    header_of,
+    known_fields,
+    precedence,
+)
+from pipelines.readers.records import OVERSIZE_EXCERPT, BadRecord, Entry, Row
 from pipelines.readers.split import Split
 from schemas.errors import InputError
 
 Rows = Iterator[Sequence[Any]]
+
+_MOST_ROWS = 2**20  # in a sheet, by the format
 
 
 def entries(split: Split) -> Iterator[Entry]:
@@ -43,7 +52,15 @@ def _entries(sheets: list[Any], computed: Callable[[], Any], split: Split) -> It
         table = Table(header_of(names, sheet=sheet.title), split.settings)
         first = number + above + 2
         for number, cells in enumerate(islice(_values(sheet, computed), above + 1, None), first):
-            if table.is_header(cells):
+            if not cells:
+                continue
+            texts = [cell for cell in cells if isinstance(cell, str)]
+            if sum(map(len, texts)) > limits.MAX_RECORD_BYTES or limits.is_too_large(
+                "".join(texts)
+            ):
+                start = "\t".join(text[:OVERSIZE_EXCERPT] for text in texts)
+                yield number, BadRecord(limits.TOO_LARGE), start
+            elif table.is_header(cells):
                 table = Table(header_of(_names(cells), sheet=sheet.title), split.settings)
             elif any(cell is not None and str(cell).strip() for cell in cells):
                 # Excel writes a carriage return as an escape.
@@ -64,7 +81,7 @@ def _values(sheet: Any, computed: Callable[[], Any]) -> Rows:
         if any(map(_is_formula, cells)):
             results = results or enumerate(_rows(computed()[sheet.title]))
             saved = next(row for at, row in results if at == number)
-            pairs = zip(cells, saved, strict=True)
+            pairs = zip_longest(cells, saved)
             cells = [getattr(c, "text", c) if result is None else result for c, result in pairs]
         yield cells
 
@@ -75,19 +92,34 @@ def _is_formula(cell: Any) -> bool:
 
 def _rows(sheet: Any) -> Rows:
     sheet.reset_dimensions()  # Some programs state a wrong size, which would cut rows off.
-    return iter(sheet.iter_rows(values_only=True))
+    for number, cells in enumerate(sheet.iter_rows(values_only=True), 1):
+        if number > _MOST_ROWS:
+            raise ValueError(f"sheet {sheet.title!r} has more than {_MOST_ROWS:,} rows")
+        yield _without_empty_end(cells)
+
+
+def _without_empty_end(cells: Sequence[Any]) -> Sequence[Any]:
+    """An empty cell with a style makes its row up to 16,384 wide, too many to visit in Python."""
+    end, filled = 0, len(cells) - cells.count(None)
+    while filled:
+        filled -= cells[end] is not None
+        end += 1
+    return cells[:end]
 
 
 def _find_header(rows: Rows, split: Split) -> tuple[int, set[str], list[str]]:
     """How many rows stand above it, the fields that it names, and its cells."""
     head = enumerate(map(_names, islice(rows, LINES_TO_HEADER)))
     found = [(i, known_fields(cells, split.settings), cells) for i, cells in head if any(cells)]
-    return max(
-        found,
-        key=lambda row: (len(row[1]) * (len(row[1]) > 1 or not row[0]), sum(map(bool, row[2]))),
-        default=(0, set(), []),
-    )
+    width = max((len(cells) for _, _, cells in found), default=0)
+
+    def likeness(row: tuple[int, set[str], list[str]]) -> tuple[int, int, int]:
+        above, known, cells = row
+        names = len(known) * (len(known) > 1 or not above)
+        return precedence(above + 1, cells, known, width), names, sum(map(bool, cells))
+
+    return max(found, key=likeness, default=(0, set(), []))
 
 
 def _names(cells: Sequence[Any]) -> list[str]:
-    return ["" if cell is None else str(cell) for cell in cells]
+    return ["" if cell is None else str(cell)[: limits.MAX_HEADER_CHARACTERS] for cell in cells]

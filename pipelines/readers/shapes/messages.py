@@ -103,6 +103,8 @@ def chat_turns(
 ) -> list[Turn]:
     """`last` are messages that the record holds apart from its chat, and that follow it."""
     if not (chat and chat.messages) and not last:
+        if chat or record.get(maker.columns.get("messages", ""), "absent") in (None, ""):
+            return []
         raise BadRecord("no messages")
     if chat and isinstance(chat.messages, list) and any(map(is_chat_itself, chat.messages[:1])):
         return list(_each_chat(chat, line, maker))

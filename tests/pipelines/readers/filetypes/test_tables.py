@@ -6,12 +6,81 @@ from datetime import UTC, datetime
 import openpyxl
 import pytest
 
-from pipelines.readers import limits
+from pipelines.readers import ReadSettings, limits
+from pipelines.readers.discovery.planning import plan_reading
+from pipelines.readers.filetypes import FILE_TYPES
+from schemas.errors import InputError
 
 
 def test_a_second_header_rules_the_rows_under_it(said):
     content = "chat_id,text,role\n1,a,user\nRole,Session ID,Message\nbot,1,b\nuser,1,text\n"
     assert said("log.csv", content) == [["user: a", "assistant: b", "user: text"]]
+
+
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [
+        ("chat_id,channel,topic,role,text", "ab,text,session,user,{}"),
+        ("chat_id,channel,topic,text", "ab,text,session,{}"),
+        ("chat_id,a,b,c,d,text", "ab,message,session,speaker,date,{}"),
+        ("chat_id,author,channel,topic,time,text", "ab,user,text,session,10:00,{}"),
+        ("text,channel,topic", "{},chat,session"),
+    ],
+)
+def test_a_row_that_can_be_data_is_no_header(said, header, row):
+    content = "\n".join([header, *map(row.format, "xyz")])
+    assert said("log.csv", content, dialogue_per_file=True) == [["user: x", "user: y", "user: z"]]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "chat_id,text\n1,a\nchat_id,role,text,tag\n1,user,b,x",
+        "chat_id,text,tag\n1,a,x\nchannel,chat_id,text\nweb,1,b",
+        "time,chat_id,text\n10:00,1,a\nnote,session_id,message\nx,1,b",
+    ],
+)
+def test_a_row_that_cannot_be_data_is_a_header(said, content):
+    assert said("log.csv", content) == [["user: a", "user: b"]]
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "utf-16-be", "utf-32"])
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("log.csv", "chat_id,text\n1,a\n"),
+        ("log.txt", "Title\r\nchat_id\ttext\r\n1\ta\r\n"),
+        ("log.jsonl", '{"chat_id": 1, "text": "a"}\n'),
+        ("log.json", '[\n{"chat_id": 1, "text": "a"}\n]'),
+    ],
+)
+def test_the_error_for_another_encoding_names_the_flag(said, name, content, encoding):
+    with pytest.raises(InputError, match="--encoding"):
+        said(name, content.encode(encoding))
+    assert said(name, content.encode(encoding), encoding=encoding) == [["user: a"]]
+
+
+def workbook(*rows, styled=()):
+    book, saved = openpyxl.Workbook(), io.BytesIO()
+    for row in rows:
+        book.active.append(row)
+    for row in styled:
+        book.active.cell(row, 16_384).number_format = "0.0"
+    book.save(saved)
+    return saved.getvalue()
+
+
+def test_styled_empty_cells_are_no_columns(write):
+    path = write("log.xlsx", workbook(["chat_id", "text"], [1, "a"], styled=range(1, 50)))
+    [split] = plan_reading([path], ReadSettings())
+    [(_, row, _)] = FILE_TYPES["xlsx"].entries(split)
+    assert (row.header.cells, row.cells) == (("chat_id", "text"), [1, "a"])
+
+
+def test_a_workbooks_row_over_the_limit_is_one_rejection(read, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_RECORD_BYTES", 100)
+    [turn], [rejected] = read("log.xlsx", workbook(["chat_id", "text"], [1, "é" * 60], [1, "a"]))
+    assert (turn.text, rejected.source_line, rejected.reason) == ("a", 2, limits.TOO_LARGE)
 
 
 @pytest.mark.parametrize("lines", [["x" * 30, "2,user,b"] * 9, ["x" * 300, "2,user,b", '""x']])

@@ -49,12 +49,18 @@ def test_messages_in_a_cell(read):
     ]
 
 
-@pytest.mark.parametrize("messages", [[], None, ["hi"], [{"content": "a"}, {"role": "user"}]])
+@pytest.mark.parametrize("messages", [["hi"], [{"content": "a"}, {"role": "user"}]])
 def test_a_bad_dialogue_is_one_rejection(read, messages):
     turns, (rejected,) = read(
         "log.jsonl", [{"messages": [{"content": "a"}]}, {"messages": messages}]
     )
     assert len(turns) == 1 and json.loads(rejected.raw) == {"messages": messages}
+
+
+@pytest.mark.parametrize("messages", [[], None])
+def test_a_chat_with_no_messages_is_not_rejected(said, messages):
+    records = [{"messages": messages}, {"messages": [{"content": "a"}]}]
+    assert said("log.jsonl", records) == [["user: a"]]
 
 
 def test_cgm_padding_is_no_history(read):

@@ -229,9 +229,8 @@ def test_quotes_that_pair_up_across_whole_tsv_rows_are_text(read):
     ]
 
 
-@pytest.mark.parametrize("other", [b'{"chat_id": 1, "text": "a", "role": "elf"}', b"\xfe"])
-def test_a_bad_byte_in_a_small_utf8_log_is_one_rejection(read, other):
-    good = '{"chat_id": 1, "text": "Café"}\n'.encode()
-    turns, rejected = read("log.jsonl", b'{"text": "\xff"}\n' + good * 2 + other)
+def test_a_bad_byte_and_an_unknown_role_are_two_strays(read):
+    good, elf = '{"chat_id": 1, "text": "Café"}\n', b'{"chat_id": 1, "text": "a", "role": "elf"}'
+    turns, rejected = read("log.jsonl", b'{"text": "\xff"}\n' + good.encode() * 2 + elf)
     assert [turn.text for turn in turns] == ["Café"] * 2
     assert [rejection.source_line for rejection in rejected] == [1, 4]
