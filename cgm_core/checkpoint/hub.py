@@ -1,10 +1,12 @@
 """The one way to fetch and load a pretrained model, from the hub or from a folder."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+import httpx2
 from huggingface_hub import snapshot_download, try_to_load_from_cache
 from huggingface_hub.utils import disable_progress_bars
 from safetensors import SafetensorError
@@ -21,13 +23,23 @@ def fetch(name: str, *, subfolders: bool = False, revision: str | None = None) -
     try:
         ignored = None if subfolders else "*/*"
         is_cached = try_to_load_from_cache(name, "config.json", revision=revision)
+        download = partial(
+            snapshot_download,
+            name,
+            revision=revision,
+            allow_patterns=_MODEL_FILES,
+            ignore_patterns=ignored,
+        )
+        if not is_cached:
+            return Path(download())
         # A bar is worth showing for the first download alone.
-        with disable_progress_bars() if is_cached else nullcontext():
-            folder = snapshot_download(
-                name, revision=revision, allow_patterns=_MODEL_FILES, ignore_patterns=ignored
-            )
-        return Path(folder)
-    except (OSError, ValueError) as error:
+        with disable_progress_bars():
+            try:
+                return Path(download())
+            except httpx2.ProxyError:
+                # The hub's client uses the cache when the network is down, but not in this case.
+                return Path(download(local_files_only=True))
+    except (OSError, ValueError, httpx2.HTTPError) as error:
         raise CheckpointError(
             f"model {name} is not a folder, and the hub did not give it: {_first_line(error)}"
         ) from error
@@ -56,7 +68,13 @@ class Pretrained:
         if layers:
             config.num_hidden_layers = min(layers, config.num_hidden_layers)
         model, loaded = self._load(
-            auto_class, config=config, dtype="float32", output_loading_info=True, **options
+            auto_class,
+            config=config,
+            dtype="float32",
+            output_loading_info=True,
+            # By default, on a GPU, transformers downloads kernels that no hash of ours covers.
+            use_kernels=False,
+            **options,
         )
         if missing := [name for name in loaded["missing_keys"] if "pooler" not in name]:
             raise self._fault(f"it is another kind of model, with no weights for {min(missing)}")
@@ -66,7 +84,7 @@ class Pretrained:
         try:
             with _hushed():
                 return auto_class.from_pretrained(self._source, **self._options, **options)
-        except (OSError, ValueError, SafetensorError) as error:
+        except (OSError, ValueError, SafetensorError, httpx2.HTTPError) as error:
             raise self._fault(_first_line(error)) from error
 
     def _fault(self, cause: str) -> CheckpointError:
@@ -88,4 +106,5 @@ def _hushed() -> Iterator[None]:
 
 
 def _first_line(error: BaseException) -> str:
-    return str(error).strip().partition("\n")[0] or type(error).__name__
+    line = str(error).strip().partition("\n")[0] or type(error).__name__
+    return f"the proxy answered {line}" if isinstance(error, httpx2.ProxyError) else line
