@@ -107,8 +107,10 @@ def ask_stand_in(dialogues: Dialogues, config: CheckpointConfig) -> Iterator[Ask
     """Through the product's own client and checks, as if the local model had resolved nothing."""
     answers: list[str] = []
     shape = config.generator
-    with StandIn(lambda call: answers.pop()) as server:
-        settings = RewriteSettings(llm=server.url, llm_model="references")
+    with StandIn(lambda call: answers[-1]) as server:
+        settings = RewriteSettings(
+            llm=server.url, llm_model="references", llm_options='{"response_format": null}'
+        )
         llm = LLMGenerator(Server(settings), settings, Ledger(None))
         referral = Referral(llm, settings, config.faithfulness.language)
         with closing(llm.queue()) as queue:

@@ -2,7 +2,7 @@
 
 import json
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, NamedTuple, Self
 
@@ -19,11 +19,11 @@ class Call(NamedTuple):
 
 class Response(NamedTuple):
     status: int
-    body: bytes
+    body: bytes | Iterable[bytes]  # pieces are sent as they come
     headers: tuple[tuple[str, str], ...] = ()
 
 
-def completion(content: str | None, finish_reason: str = "stop", **more: Any) -> Response:
+def completion(content: Any, finish_reason: str = "stop", **more: Any) -> Response:
     choice = {"message": {"role": "assistant", "content": content}, "finish_reason": finish_reason}
     return Response(200, json.dumps({"choices": [choice], **more}).encode())
 
@@ -60,9 +60,8 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_response(status)
         for header in ("Content-Type", "application/json"), *headers:
             self.send_header(*header)
-        self.send_header("Content-Length", str(len(content)))
         self.end_headers()
-        self.wfile.write(content)
+        self.wfile.writelines([content] if isinstance(content, bytes) else content)
 
     def log_message(self, *_: object) -> None:
         pass

@@ -34,7 +34,7 @@ COPY pyproject.toml setup.py MANIFEST.in README.md ./
 COPY schemas schemas
 COPY cgm_core cgm_core
 COPY pipelines pipelines
-RUN pip install --no-cache-dir --constraint constraints.txt ".[gcp,llm]" && pip check
+RUN pip install --no-cache-dir --constraint constraints.txt ".[gcp]" && pip check
 
 WORKDIR /opt/cgm
 COPY deploy/bake_models.py deploy/launch.py ./

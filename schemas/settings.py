@@ -64,7 +64,7 @@ class RewriteSettings(Settings):
         None,
         exclude=True,
         description="send doubtful turns to the OpenAI-compatible server at this base URL; "
-        "its key is read from OPENAI_API_KEY",
+        "its key is read from CGM_LLM_KEY",
     )
     llm_model: str | None = Field(None, description="the model's name on that server")
     llm_below: float = Field(
@@ -113,7 +113,7 @@ class RewriteSettings(Settings):
             return self
         url = urlsplit(self.llm)
         if url.username or url.password or url.query or url.fragment:
-            raise ValueError("--llm takes no password or query: put the key in OPENAI_API_KEY")
+            raise ValueError("--llm takes no password or query: put the key in CGM_LLM_KEY")
         is_url = url.scheme in ("http", "https") and url.hostname and url.port != 0
         if not is_url or not self.llm.isprintable():
             raise ValueError("--llm takes a base URL, such as http://localhost:8000/v1")

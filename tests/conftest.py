@@ -67,7 +67,8 @@ def editor_checkpoint(tiny_checkpoint, tmp_path_factory):
 def llm(monkeypatch):
     from tests.llm_server import MockLLM
 
-    monkeypatch.delenv("OPENAI_API_KEY", raising=False)
+    for variable in ("CGM_LLM_KEY", "OPENAI_API_KEY", "OPENAI_BASE_URL"):
+        monkeypatch.delenv(variable, raising=False)
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     with MockLLM() as server:
         yield server

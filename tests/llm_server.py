@@ -2,10 +2,15 @@
 
 import json
 import re
+import threading
 
 from benchmarks.stand_in import Response, StandIn, completion
+from cgm_core.generators.llm.server import Server
+from schemas import Example
+from schemas.settings import RewriteSettings
 
 PROBE = "Is it dimmable?"
+WHO = Example(("I met Bo today.",), "Who is that?")
 USAGE = {"prompt_tokens": 100, "completion_tokens": 7}
 
 
@@ -13,7 +18,11 @@ def copying(call):
     """Names the friend, and in a way that the tiny checkpoint never does."""
     met = re.search(r"I met (\w+)", json.dumps(call.data["history"]))
     turn = call.data["turn"]
-    return completion(turn.replace("that", f"that {met[1]}") if met else turn, usage=USAGE)
+    named = f"that {met[1]}" if met else "that"
+    if "response_format" not in call.body:
+        return completion(turn.replace("that", named), usage=USAGE)
+    edits = [{"find": "that", "replace": named}] if "that" in turn else []
+    return completion(json.dumps({"edits": edits}), usage=USAGE)
 
 
 def error(status, message="no", **headers):
@@ -23,6 +32,14 @@ def error(status, message="no", **headers):
 
 def after_the_check(respond):
     return lambda call: copying(call) if call.data["turn"] == PROBE else respond(call)
+
+
+def server(llm, **settings):
+    return Server(RewriteSettings(**llm.settings | {"llm_retries": 0} | settings))
+
+
+def ask(client, stop=None):
+    return client.ask(WHO, "full", stop or threading.Event())
 
 
 class MockLLM(StandIn):

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from cgm_core.generators.llm.ledger import Ledger
-from cgm_core.generators.llm.server import Reply
+from cgm_core.generators.llm.reply import Reply
 from pipelines import files
 from pipelines.run.folder import LLM
 from pipelines.run.stored import PartFile

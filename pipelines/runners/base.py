@@ -56,8 +56,8 @@ class Runner:
     def check_paths(self, paths: Sequence[str]) -> None:
         """Refuse the paths that the workers are known not to reach."""
 
-    def check_extra(self, extra: str) -> None:
-        """Refuse a job that needs an extra which the workers are known to lack."""
+    def check_llm_key(self, url: str) -> None:
+        """Refuse a job whose LLM needs a key that the workers are known to lack."""
 
     def inference_hints(self) -> Mapping[str, str]:
         return {}

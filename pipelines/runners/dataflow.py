@@ -23,6 +23,7 @@ from apache_beam.runners.dataflow import dataflow_runner
 from apache_beam.runners.runner import PipelineResult
 from apache_beam.transforms.resources import AcceleratorHint, resource_hints_from_options
 
+from cgm_core.generators.llm.key import key_for
 from pipelines.files import is_remote
 from pipelines.runners.base import Runner, Stage, original_faults
 from pipelines.runners.package import write_sdist
@@ -65,13 +66,13 @@ class DataflowRunner(Runner):
             if not is_remote(path):
                 raise InputError(f"Dataflow's workers cannot see {path}: give a gs:// path")
 
-    def check_extra(self, extra: str) -> None:
+    def check_llm_key(self, url: str) -> None:
         setup = self.options.view_as(SetupOptions)
         image = self.options.view_as(WorkerOptions).sdk_container_image
-        if not (image or setup.setup_file or setup.requirements_file):
+        if key_for(url).secret and not (image or setup.setup_file or setup.requirements_file):
             raise InputError(
-                f"Dataflow's workers would lack the {extra} extra: "
-                "give --sdk_container_image, built from deploy/Dockerfile"
+                "Dataflow's workers would lack the LLM's key, which is never put in a job: "
+                "give --sdk_container_image, with an entry point that sets it"
             )
 
     def inference_hints(self) -> Mapping[str, str]:
@@ -146,8 +147,11 @@ class DataflowRunner(Runner):
             raise InputError(
                 f"--temp_location {self.cloud.temp_location} is not gs://BUCKET/FOLDER"
             )
-        if "accelerator" in self.hints and self._has_worker_accelerator():
-            raise InputError("give --accelerator or the worker_accelerator option, and not both")
+        if self._has_worker_accelerator() and (self.hints or self._hints_everywhere()):
+            raise InputError(
+                "Dataflow takes the worker_accelerator option or resource hints (--accelerator, "
+                "--min-ram, --resource_hints), and not both"
+            )
         if self.has_gpu() and not self.options.view_as(WorkerOptions).sdk_container_image:
             raise InputError("a GPU needs --sdk_container_image: build one from deploy/Dockerfile")
 

@@ -62,7 +62,7 @@ def rewrite_logs(
     """Everything that can be checked is checked before the output is touched."""
     runner.check_paths([*inputs, output, *after])
     if rewriting.llm:
-        runner.check_extra("llm")
+        runner.check_llm_key(rewriting.llm)
     folder, logs = RunFolder(files.absolute(output)), Logs.find(inputs, reading, after)
     if folder.root in logs.earlier_paths:
         raise InputError(f"{folder.root} is one of the earlier runs: give another --output")

@@ -36,7 +36,7 @@ def told_of_llm(statistics: Statistics) -> str | None:
     else:
         told = "No turn was sent to the LLM."
     if usage["declined"]:
-        told += f" The server declined {usage['declined']:,}, as too long or by a content filter."
+        told += f" The server declined {usage['declined']:,}, such as by a content filter."
     if usage["over_the_cap"]:
         told += f" --llm-max-turns held back {many(usage['over_the_cap'], 'doubtful turn')}."
     return told

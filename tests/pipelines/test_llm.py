@@ -45,10 +45,10 @@ def down_after(answers, llm):
 def test_a_run_tells_what_it_sent_and_keeps_the_key_to_itself(
     log, tiny_checkpoint, llm, tmp_path, monkeypatch, capsys, caplog
 ):
-    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    monkeypatch.setenv("CGM_LLM_KEY", KEY)
     caplog.set_level(logging.DEBUG)
     assert run(log, tmp_path, tiny_checkpoint, *llm.flags, *NEVER_SURE) == 0
-    assert [call.data["turn"] for call in llm.calls] == [PROBE] + ["Who is that?"] * 12
+    assert [call.data["turn"] for call in llm.calls] == [PROBE] * 2 + ["Who is that?"] * 12
     assert {call.headers["authorization"] for call in llm.calls} == {f"Bearer {KEY}"}
     rewritten = [row for row in rewrites_in(tmp_path) if row.status == "rewritten"]
     assert [(row.rewrite, row.rewritten_by, row.confidence) for row in rewritten] == [
@@ -194,7 +194,7 @@ def test_a_preview_forecasts_the_run(log, tiny_checkpoint, llm, tmp_path, capsys
 
 
 def test_the_transform_asks_the_llm_and_its_graph_has_no_key(tiny_checkpoint, llm, monkeypatch):
-    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    monkeypatch.setenv("CGM_LLM_KEY", KEY)
     transform = RewriteDialogues(tiny_checkpoint, **llm.settings, llm_below=1)
     with beam.Pipeline(FnApiRunner()) as pipeline:
         dialogue = [Turn(**turn) for turn in tiny.dialogue("d", "Bo")][:3]

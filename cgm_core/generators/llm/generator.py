@@ -6,12 +6,14 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from queue import SimpleQueue
+from typing import NamedTuple
 
 from torch import device
 
 from cgm_core.generators.llm import prompt
 from cgm_core.generators.llm.ledger import Ledger
-from cgm_core.generators.llm.server import Reply, Server, prompt_tokens, tokens_in
+from cgm_core.generators.llm.reply import Reply
+from cgm_core.generators.llm.server import Server
 from cgm_core.generators.protocol import Answers, Candidate, Request
 from schemas import Example
 from schemas.settings import RewriteSettings
@@ -51,16 +53,22 @@ class LLMGenerator:
         return LLMQueue(self._server, self.ledger, self._concurrency)
 
 
+class _Arrival(NamedTuple):
+    request: Request
+    reply: Reply | Exception
+    is_stored: bool = False
+
+
 class LLMQueue:
-    """Close it when done. `advance` raises the fault of a server that stays down."""
+    """Close it when done. `advance` raises if the server is down or its replies are useless."""
 
     hungry = True
 
     def __init__(self, server: Server, ledger: Ledger, concurrency: int) -> None:
         self._server, self._ledger = server, ledger
         self._threads = ThreadPoolExecutor(concurrency, thread_name_prefix="llm")
-        self._arrived: SimpleQueue[tuple[Request, Reply | Exception]] = SimpleQueue()
-        self._broken = threading.Event()
+        self._arrived: SimpleQueue[_Arrival] = SimpleQueue()
+        self._stopped = threading.Event()
 
     @property
     def ready(self) -> bool:
@@ -68,14 +76,16 @@ class LLMQueue:
         return not self._arrived.empty()
 
     def submit(self, request: Request) -> None:
+        """A reply is stored under the plain request, whichever form the server is asked in."""
         messages = prompt.messages(request.example, request.policy or "full")
         key = hashlib.sha256(json.dumps(messages).encode()).hexdigest()[:32]
+        tokens = prompt.prompt_tokens(messages) + prompt.tokens_in(request.example.text)
         if reply := self._ledger.find(key):
-            self._arrived.put((request, reply))
-        elif self._ledger.admit(prompt_tokens(messages) + tokens_in(request.example.text)):
-            self._threads.submit(self._fetch, request, messages, key)
+            self._arrived.put(_Arrival(request, reply, is_stored=True))
+        elif self._ledger.admit(tokens):
+            self._threads.submit(self._fetch, request, key)
         else:
-            self._arrived.put((request, Unanswered()))
+            self._arrived.put(_Arrival(request, Unanswered()))
 
     def advance(self) -> Answers:
         """Wait for one answer, and take any others that have come."""
@@ -86,27 +96,30 @@ class LLMQueue:
 
     def close(self) -> None:
         """Requests that are under way are paid for, so their replies are awaited and kept."""
+        self._stopped.set()
         self._threads.shutdown(cancel_futures=True)
 
-    def _fetch(self, request: Request, messages: prompt.Messages, key: str) -> None:
-        if self._broken.is_set():
-            return
+    def _fetch(self, request: Request, key: str) -> None:
         try:
-            reply = self._server.ask(messages, request.example.text)
+            reply = self._server.ask(request.example, request.policy or "full", self._stopped)
             self._ledger.keep(key, reply)
-            self._arrived.put((request, reply))
+            self._arrived.put(_Arrival(request, reply))
         except Exception as error:
-            self._broken.set()
-            self._arrived.put((request, error))
+            # The first error is queued before the stop causes others.
+            self._arrived.put(_Arrival(request, error))
+            self._stopped.set()
 
     def _answer(
-        self, request: Request, reply: Reply | Exception
+        self, request: Request, reply: Reply | Exception, is_stored: bool
     ) -> tuple[Request, Candidate | Exception]:
         if isinstance(reply, Unanswered):
             return request, reply
         if isinstance(reply, Exception):
             raise reply
         self._ledger.count(reply)
+        # A resumed run must be able to get past a stretch of turns that were declined.
+        if not (is_stored and reply.text is None):
+            self._server.waste.note(reply)
         if reply.text is None:
             return request, Unanswered()
         return request, Candidate(reply.text, probabilities=(), ended=reply.ended)

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from cgm_core.generators.llm.server import Reply
+from cgm_core.generators.llm.reply import Reply
 
 
 class Ledger:

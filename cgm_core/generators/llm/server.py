@@ -1,178 +1,147 @@
-"""Requests to an OpenAI-compatible server. Nothing else reads the key, or reaches the network."""
+"""An OpenAI-compatible server: learning which requests it takes, and asking it for a rewrite."""
 
 import json
-import os
-from typing import Any, NamedTuple
+import threading
 
-from pydantic import BaseModel, Field, ValidationError
-
-from cgm_core.generators.llm import prompt
+from cgm_core.generators.llm import answers, prompt
+from cgm_core.generators.llm.completion import Completion, Usage
+from cgm_core.generators.llm.dialect import Dialect
+from cgm_core.generators.llm.reply import Flaw, Reply
+from cgm_core.generators.llm.transport import RequestError, Transport
+from cgm_core.generators.llm.waste import MORE_ROOM, WasteWatch
 from schemas import Example
 from schemas.errors import InputError, ModelError
-from schemas.settings import RewriteSettings
+from schemas.settings import Policy, RewriteSettings
 
-KEY_VARIABLE = "OPENAI_API_KEY"
-# For a server that does not count. Other scripts take more bytes a character, and more tokens.
-BYTES_A_TOKEN = 4
-TOKENS_BEYOND_THE_TURN = 128
 # A wrong address should be told in a second or two.
 RETRIES_OF_THE_CHECK = 2
 
+# A made-up dialogue, so that trying a server sends none of the user's text.
 _PROBE = Example(("I bought a lamp.", "Good."), "Is it dimmable?", (True, False))
-# These may be the request's own fault: too long for the context, or against a content filter.
-_DECLINING = (400, 413, 422)
-_KEY_HINT = f" (the key is read from {KEY_VARIABLE})"
-_HINTS = {401: _KEY_HINT, 403: _KEY_HINT, 404: " (check --llm-model; --llm often ends in /v1)"}
-_LONGEST_QUOTATION = 300
-
-
-class Reply(NamedTuple):
-    server: str
-    text: str | None  # None where the server declined the request
-    ended: bool = False
-    prompt_tokens: int = 0
-    answer_tokens: int = 0
-    is_estimate: bool = False  # the server gave no count of tokens
-
-
-class _Message(BaseModel):
-    content: str | None = None
-    refusal: str | None = None
-
-
-class _Choice(BaseModel):
-    message: _Message
-    finish_reason: str | None = None
-
-
-class _Usage(BaseModel):
-    prompt_tokens: int | None = None
-    completion_tokens: int | None = None
-
-
-class _Completion(BaseModel):
-    """The `openai` package passes on whatever came with status 200, a web page included."""
-
-    choices: list[_Choice] = Field(min_length=1)
-    usage: _Usage | None = None
-
-
-class _Declined(ModelError):
-    pass
 
 
 class Server:
-    """Threads may share it. The `openai` package does the retries, and honours `Retry-After`."""
+    """Threads may share it. Its first request learns the dialect, which it then keeps to."""
 
     def __init__(self, settings: RewriteSettings) -> None:
-        try:
-            import openai
-        except ImportError:
-            raise InputError("--llm needs the openai package: pip install 'cgm[llm]'") from None
-        self._settings = settings
-        self._key = os.environ.get(KEY_VARIABLE, "").strip()
-        if not (self._key.isascii() and self._key.isprintable()):
-            raise InputError(f"{KEY_VARIABLE} holds a character that no key has")
-        self._client = openai.OpenAI(
-            base_url=settings.llm,
-            api_key=self._key or "none",
-            timeout=settings.llm_timeout,
-            max_retries=settings.llm_retries,
-            # The dialogues go to the address that the user gave, and no further.
-            http_client=openai.DefaultHttpxClient(follow_redirects=False),
-        )
+        self._settings, self._transport = settings, Transport(settings)
+        self._dialect: Dialect | None = None
+        self._learning = threading.Lock()
+        self.waste = WasteWatch(str(settings.llm_model))
 
     def check(self) -> None:
-        """One request, with none of the user's text in it."""
+        retries = min(self._settings.llm_retries, RETRIES_OF_THE_CHECK)
         try:
-            reply = self._probe(min(self._settings.llm_retries, RETRIES_OF_THE_CHECK))
+            self._dialect = self._learn(retries, threading.Event())
         except ModelError as error:
             raise InputError(str(error)) from None
-        if not reply.ended and not reply.text:
-            raise InputError(
-                f"{self._settings.llm_model} ran out of tokens before it answered; "
-                """if it reasons first, give --llm-options '{"max_tokens": 4000}'"""
-            )
 
-    def ask(self, messages: prompt.Messages, text: str) -> Reply:
+    def ask(self, example: Example, policy: Policy, stop: threading.Event) -> Reply:
         """Raises `ModelError` where the fault is the server's, and so every turn's."""
         try:
-            return self._complete(messages, text, self._settings.llm_retries)
-        except _Declined:
-            # Some servers say 400 to everything once the credit is spent.
+            return self._ask(example, policy, stop)
+        except RequestError as error:
+            # A fault on a remote worker is recognised by the name of its class.
+            raise ModelError(str(error)) from None
+
+    def _ask(self, example: Example, policy: Policy, stop: threading.Event) -> Reply:
+        retries = self._settings.llm_retries
+        with self._learning:
+            dialect = self._dialect = self._dialect or self._learn(retries, stop)
+        messages = prompt.messages(example, policy, dialect.asks_for_edits)
+        try:
+            completion = self._post(messages, example.text, dialect, retries, stop)
+        except RequestError as error:
+            if not error.may_be_the_turns:
+                raise
+            # Some servers say 400 or 403 to everything once the credit is spent.
+            self._probe(dialect, 0 if error.is_temporary else retries, stop)
+            why = error.explanation or str(error)
+            return Reply(str(self._settings.llm), None, why_declined=why)
+        return self._reply(completion, messages, example.text, dialect)
+
+    def _learn(self, retries: int, stop: threading.Event) -> Dialect:
+        """Each step changes one field, and none is undone, so the steps are few."""
+        dialect = Dialect(json.loads(self._settings.llm_options or "{}"))
+        while True:
             try:
-                self._probe(self._settings.llm_retries)
-            except ModelError as error:
-                raise ModelError(str(error)) from None
-            return Reply(str(self._settings.llm), None)
+                completion = self._probe(dialect, retries, stop)
+            except RequestError as error:
+                is_invalid = error.status in (400, 422)
+                may_name_a_field = is_invalid or error.status in (500, 501)
+                changed = dialect.after_refusal(error.explanation, may_guess=is_invalid)
+                if not (may_name_a_field and changed):
+                    raise
+            else:
+                if not (changed := self._after_answer(dialect, completion)):
+                    return dialect
+            dialect = changed
 
-    def _probe(self, retries: int) -> Reply:
-        return self._complete(prompt.messages(_PROBE, self._settings.policy), _PROBE.text, retries)
+    def _after_answer(self, dialect: Dialect, completion: Completion) -> Dialect | None:
+        """The dialect to try next, or None where this one works."""
+        thoughts, answer = answers.split_thoughts(completion.text, _PROBE.text)
+        is_cut_off = completion.is_cut_off or answer is None
+        if (is_cut_off or thoughts or completion.has_reasoning) and (
+            changed := dialect.after_reasoning()
+        ):
+            return changed
+        if answers.edits_in(answer or "") is None and (changed := dialect.in_plain_text()):
+            return changed
+        model = self._settings.llm_model
+        if is_cut_off:
+            raise ModelError(f"{model} ran out of tokens before it answered; {MORE_ROOM}")
+        if completion.is_filtered or not answer:
+            raise ModelError(f"{model} gave an empty answer to a harmless, made-up dialogue")
+        return None
 
-    def _complete(self, messages: prompt.Messages, text: str, retries: int) -> Reply:
-        options = {"temperature": 0, "max_tokens": TOKENS_BEYOND_THE_TURN + _bytes_in(text)}
-        options |= json.loads(self._settings.llm_options or "{}")
-        body = {name: value for name, value in options.items() if value is not None}
-        completion = self._post(messages, body, retries)
-        choice, usage = completion.choices[0], completion.usage or _Usage()
-        answer = choice.message.content or choice.message.refusal or ""
-        # A gateway may tell of a bad key in the answer's place. A made-up key may be a mere word.
-        if not any(self._key.lower() in message["content"].lower() for message in messages):
-            answer = answer.replace(self._key, "[key]")
-        return Reply(
+    def _probe(self, dialect: Dialect, retries: int, stop: threading.Event) -> Completion:
+        messages = prompt.messages(_PROBE, self._settings.policy, dialect.asks_for_edits)
+        return self._post(messages, _PROBE.text, dialect, retries, stop)
+
+    def _post(
+        self,
+        messages: prompt.Messages,
+        text: str,
+        dialect: Dialect,
+        retries: int,
+        stop: threading.Event,
+    ) -> Completion:
+        body = {"model": self._settings.llm_model, "messages": messages, **dialect.fields(text)}
+        return self._transport.post(body, retries, stop)
+
+    def _reply(
+        self, completion: Completion, messages: prompt.Messages, text: str, dialect: Dialect
+    ) -> Reply:
+        usage, key = completion.usage or Usage(), self._transport.key
+        reply = Reply(
             str(self._settings.llm),
-            prompt.rewrite_in(answer, text),
-            ended=choice.finish_reason not in ("length", "content_filter"),
-            prompt_tokens=usage.prompt_tokens or prompt_tokens(messages),
-            answer_tokens=usage.completion_tokens or tokens_in(answer),
+            None,
+            prompt_tokens=usage.prompt_tokens or prompt.prompt_tokens(messages),
+            answer_tokens=usage.completion_tokens or prompt.tokens_in(completion.text),
             is_estimate=not usage.prompt_tokens,
         )
+        if completion.is_filtered:
+            return reply._replace(why_declined="by a content filter")
+        rewrite, flaw = _rewrite_in(completion, text, dialect.asks_for_edits)
+        # A gateway may tell of a bad key in the answer's place. A made-up key may be a mere word.
+        if not any(key.secret.lower() in message["content"].lower() for message in messages):
+            rewrite = key.hide(rewrite)
+        return reply._replace(text=prompt.encodable(rewrite), ended=not flaw, flaw=flaw)
 
-    def _post(self, messages: Any, options: dict[str, Any], retries: int) -> _Completion:
-        """No error is chained: a server's own words may quote the key."""
-        import openai
 
-        chat = self._client.with_options(max_retries=retries).chat
-        try:
-            response = chat.completions.with_raw_response.create(
-                model=str(self._settings.llm_model), messages=messages, extra_body=options
-            )
-            return _Completion.model_validate(json.loads(response.content))
-        except openai.APIStatusError as error:
-            status = error.status_code
-            told = error.body.get("message") if isinstance(error.body, dict) else None
-            what = f"answered {status}: {self._quoted(told or error.body or '')}"
-            fault = _Declined if status in _DECLINING else ModelError
-            what += _HINTS.get(status, "")
-            if wait := error.response.headers.get("retry-after"):
-                what += f" (Retry-After: {self._quoted(wait)})"
-        except openai.APITimeoutError:
-            fault, what = ModelError, f"gave no answer in {self._settings.llm_timeout:g} seconds"
-        except openai.APIError as error:
-            fault, what = ModelError, f"cannot be reached: {self._quoted(error.__cause__ or error)}"
-        except (ValidationError, json.JSONDecodeError, UnicodeDecodeError):
-            fault, what = ModelError, "did not answer with a chat completion"
-        raise fault(f"the LLM at {self._settings.llm} {what}")
-
-    def _quoted(self, told: object) -> str:
-        hidden = str(told).replace(self._key, "[key]") if self._key else str(told)
-        return " ".join(hidden.split())[:_LONGEST_QUOTATION]
+def _rewrite_in(completion: Completion, text: str, as_edits: bool) -> tuple[str, Flaw | None]:
+    """Where the answer holds no rewrite, the text comes back as it was, with the flaw."""
+    _, answer = answers.split_thoughts(completion.text, text)
+    read = answers.edited if as_edits else answers.unwrapped
+    rewrite = read(answer, text) if answer else ""
+    if completion.is_cut_off or answer is None:
+        return rewrite or text, "cut off"
+    if rewrite is None:
+        return text, "unreadable"
+    return (rewrite, None) if rewrite else (text, "empty")
 
 
 def check_server(settings: RewriteSettings) -> None:
     """Where an LLM is named, refuse a wrong address, key or model before the long work."""
     if settings.llm:
         Server(settings).check()
-
-
-def tokens_in(text: str) -> int:
-    return -(-_bytes_in(text) // BYTES_A_TOKEN)
-
-
-def prompt_tokens(messages: prompt.Messages) -> int:
-    """A message's role and marks take about four."""
-    return sum(4 + tokens_in(message["content"]) for message in messages)
-
-
-def _bytes_in(text: str) -> int:
-    return len(text.encode(errors="replace"))

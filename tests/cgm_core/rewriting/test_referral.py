@@ -106,7 +106,7 @@ def test_the_local_model_reads_the_llms_rewrite(make, llm):
     ],
 )
 def test_a_bad_answer_is_withheld(make, llm, answer, rule):
-    llm.respond = lambda call: answer
+    llm.respond = after_the_check(lambda call: answer)
     row = make(rule, min_confidence=1).rewrite(MET_BO, "Who is that?")
     assert told(row) == ("abstained", "unfaithful", "Who is that?", "llm")
     assert row.candidate != row.text and row.confidence is None and row.edits == ()
@@ -150,7 +150,7 @@ def test_of_a_long_dialogue_a_bounded_part_is_sent(make, llm):
     pasted = "Who is that? " + "The sky was clear all day. " * 500
     row = make(llm_below=1).rewrite([MET_BO[0] + " Yes." * 5000, "Good. " * 5000], pasted)
     assert row.rewrite == pasted.replace("that", "that Bo")
-    assert len(llm.calls[0].body["messages"][-1]["content"]) < 4500
+    assert len(llm.calls[-1].body["messages"][-1]["content"]) < 4500
 
 
 def test_the_cap_counts_distinct_requests_over_a_rewriters_life(make, llm):
@@ -172,7 +172,7 @@ def test_requests_overlap_up_to_the_bound(make, llm):
         slots.release()
         return copying(call)
 
-    llm.respond = in_threes
+    llm.respond = after_the_check(in_threes)
     make(min_confidence=1, llm_concurrency=3).rewrite_dialogues(d[:3] for d in dialogues())
     assert crowded == [False] * 12
 
@@ -197,10 +197,10 @@ def test_the_local_model_works_on_while_the_llm_is_waited_for(make, llm, monkeyp
 
 
 def test_a_server_that_goes_down_ends_the_call_and_is_asked_no_more(make, llm):
-    llm.respond = lambda call: error(500)
-    with pytest.raises(ModelError, match="answered 500"):
+    llm.respond = after_the_check(lambda call: error(503))
+    with pytest.raises(ModelError, match="answered 503"):
         make(llm_below=1, llm_concurrency=2).rewrite_dialogues(dialogues())
-    assert len(llm.calls) <= 2
+    assert len(llm.asked) <= 2
     assert not [thread for thread in threading.enumerate() if thread.name.startswith("llm")]
 
 

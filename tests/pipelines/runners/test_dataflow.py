@@ -295,6 +295,10 @@ def test_without_an_image_the_package_is_staged_whole(service, tmp_path):
         ([*DRY_RUN, "--accelerator", GPU], "needs --sdk_container_image"),
         ([*DRY_RUN, f"--resource_hints=accelerator={GPU}"], "needs --sdk_container_image"),
         ([*DRY_RUN, "--resource_hints=gpu=1"], "Unknown resource hint"),
+        *(
+            ([*DRY_RUN, IMAGE, f"--experiments=worker_accelerator={GPU}", hint], "not both")
+            for hint in ("--min-ram=16GB", "--resource_hints=min_ram=16GB")
+        ),
         ([*DRY_RUN, IMAGE, "--accelerator", GPU, "--device=cpu"], "leave idle"),
         (
             [
@@ -317,16 +321,17 @@ def test_a_model_on_the_launchers_disk_is_refused(tiny_checkpoint, capsys):
     assert f"workers cannot see {tiny_checkpoint}" in error_line(capsys)
 
 
-def test_an_llm_is_refused_where_workers_would_lack_its_client(llm, capsys):
+def test_an_llm_is_refused_where_workers_would_lack_its_key(llm, capsys, monkeypatch):
+    monkeypatch.setenv("CGM_LLM_KEY", "key-of-the-launcher")
     assert run(*PATHS, *DRY_RUN, *llm.flags) == 2
-    assert "would lack the llm extra" in error_line(capsys)
+    assert "would lack the LLM's key" in error_line(capsys)
 
 
 def test_workers_read_the_llms_key_from_their_own_environment(service, llm, monkeypatch):
-    monkeypatch.setenv("OPENAI_API_KEY", "key-of-the-launcher")
+    monkeypatch.setenv("CGM_LLM_KEY", "key-of-the-launcher")
     assert run(*PATHS, *service.flags, IMAGE, *llm.flags, "--llm-below=1") == 0
     assert "key-of-the-launcher" not in f"{service.jobs}{staged_graph(service)}"
-    monkeypatch.setenv("OPENAI_API_KEY", "key-of-a-worker")
+    monkeypatch.setenv("CGM_LLM_KEY", "key-of-a-worker")
     work_on(staged_graph(service))
     check, *asked = (call.headers["authorization"] for call in llm.calls)
     assert (check, set(asked)) == ("Bearer key-of-the-launcher", {"Bearer key-of-a-worker"})

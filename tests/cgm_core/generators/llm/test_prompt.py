@@ -4,11 +4,12 @@ import pytest
 
 from cgm_core.generators.llm import prompt
 from cgm_core.generators.llm.answer_checks import find_llm_fault
+from cgm_core.generators.llm.answers import edited
 from schemas import Example
 
 
-def lessons(policy):
-    _, *taught, _ = prompt.messages(Example(("a",), "b"), policy)
+def lessons(policy, as_edits=False):
+    _, *taught, _ = prompt.messages(Example(("a",), "b"), policy, as_edits)
     for asked, answer in zip(taught[::2], taught[1::2], strict=True):
         data = json.loads(asked["content"])
         speakers, history = zip(*(said.popitem() for said in data["history"]), strict=True)
@@ -37,20 +38,7 @@ def test_the_prompt_teaches_only_what_the_checks_pass():
     assert [find_llm_fault(example, answer, "en") for example, answer in edited] == [None] * 5
 
 
-@pytest.mark.parametrize(
-    ("answer", "text", "rewrite"),
-    [
-        (" Is Bo in?\n", "Is he in?", "Is Bo in?"),
-        ('"Is \\"Bo\\" in?"', "Is he in?", 'Is "Bo" in?'),
-        ('"Is "Bo" in?"', "Is he in?", 'Is "Bo" in?'),
-        ("“Is Bo in?”", "Is he in?", "Is Bo in?"),
-        ("```text\nIs Bo in?\n```", "Is he in?", "Is Bo in?"),
-        ("<think>He is Bo.</think>\nIs Bo in?", "Is he in?", "Is Bo in?"),
-        ('"Bo" or "Cy"', '"he" or "Cy"', '"Bo" or "Cy"'),
-        ("Why </think> in Bo?", "Why </think> in it?", "Why </think> in Bo?"),
-        ("Is Bo \ud83d in?", "Is he in?", "Is Bo \ufffd in?"),
-        ("", "Is he in?", ""),
-    ],
-)
-def test_an_answer_is_unwrapped(answer, text, rewrite):
-    assert prompt.rewrite_in(answer, text) == rewrite
+@pytest.mark.parametrize("policy", ["full", "minimal"])
+def test_both_forms_teach_the_same_rewrites(policy):
+    in_edits = [edited(answer, example.text) for example, answer in lessons(policy, as_edits=True)]
+    assert in_edits == [answer for _, answer in lessons(policy)]
