@@ -40,14 +40,8 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _print(exported: Exported) -> None:
-    if exported.rejected:
-        records = many(exported.rejected, "record")
-        warning = f"the run could not read {records}; see {exported.rejected_path}"
+    for warning in exported.warnings:
         print(f"warning: {printable(warning)}", file=sys.stderr)
-    if exported.unplaced:
-        turns = many(exported.unplaced, "turn")
-        warning = f"the export lacks {turns}, since a log was replaced or no longer reads as it did"
-        print(f"warning: {warning}; --as turns has every one", file=sys.stderr)
     print(printable(f"{many(exported.records, _UNITS[exported.view])} in {exported.path}"))
 
 

@@ -6,7 +6,7 @@ import lzma
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field, replace
 from itertools import chain
 from pathlib import PurePosixPath
 from typing import Literal
@@ -15,12 +15,15 @@ import pyarrow as pa
 from pydantic import Field
 
 from pipelines import files
-from pipelines.run.folder import OWN_FILES, TABLES, RunFolder
+from pipelines.report.wording import many
+from pipelines.run.folder import RunFolder
 from pipelines.run.series import Series, open_runs
 from pipelines.writers import originals, sources, views
 from pipelines.writers.filetypes import SPREADSHEETS, WRITERS
 from pipelines.writers.index import Index
 from pipelines.writers.items import Item, Style
+from pipelines.writers.protection import check_free
+from pipelines.writers.records_as_written import is_json
 from schemas.errors import InputError
 from schemas.settings import Settings
 
@@ -43,6 +46,10 @@ class ExportSettings(Settings):
         "by default original, but turns from JSON dialogues to a spreadsheet",
     )
     replace: bool = Field(False, description="put each rewrite in its text's place, not beside it")
+    exact: bool = Field(
+        False,
+        description="CSV for a program: no apostrophe before a cell that a spreadsheet would run",
+    )
 
 
 @dataclass
@@ -50,9 +57,7 @@ class Exported:
     path: str
     view: View
     records: int = 0
-    unplaced: int = 0  # turns whose text was not found in its record
-    rejected: int = 0
-    rejected_path: str = ""
+    warnings: list[str] = field(default_factory=list)
 
 
 def export_runs(inputs: Sequence[str], output: str, settings: ExportSettings) -> Exported:
@@ -61,12 +66,13 @@ def export_runs(inputs: Sequence[str], output: str, settings: ExportSettings) ->
     series, path = open_runs(inputs), files.absolute(output)
     folders = sources.runs_that_read_logs(series)
     rejected_path = f"{path}.rejected.jsonl"
-    _check_free([path, rejected_path], folders)
+    check_free([path, rejected_path], folders)
     exported = _write_view(series, folders, path, settings)
+    exported.warnings += _not_covered(series, folders)
     rejected = (Item(asdict(record)) for record in sources.rejected_in(folders))
     if first := next(rejected, None):
-        exported.rejected = _write(chain([first], rejected), Style(), rejected_path)
-        exported.rejected_path = rejected_path
+        records = many(_write(chain([first], rejected), Style(), rejected_path), "record")
+        exported.warnings.append(f"the run could not read {records}; see {rejected_path}")
     elif files.exists(rejected_path):
         files.delete([rejected_path])  # An earlier export's.
     return exported
@@ -75,34 +81,50 @@ def export_runs(inputs: Sequence[str], output: str, settings: ExportSettings) ->
 def _write_view(
     series: Series, folders: list[RunFolder], path: str, settings: ExportSettings
 ) -> Exported:
-    view, replace = settings.view or "original", settings.replace
+    view, style = settings.view or "original", Style(is_exact=settings.exact)
     logs = sources.logs_of(folders) if view == "original" else []
-    are_nested = any(originals.holds_dialogues(log) and originals.is_json(log) for log in logs)
+    are_nested = any(originals.holds_dialogues(log) and is_json(log) for log in logs)
     if not settings.view and are_nested and files.extension(path) in SPREADSHEETS:
         view = "turns"
     if view == "turns":
-        items = views.user_turns(series.rewrites(), replace)
-        return Exported(path, view, _write(items, Style(types=views.TURN_TYPES), path))
+        items = views.user_turns(series.rewrites(), settings.replace)
+        return Exported(path, view, _write(items, replace(style, types=views.TURN_TYPES), path))
     if view == "openai":
-        items = views.openai_dialogues(series.rewrites(), replace)
-        return Exported(path, view, _write(items, Style(), path))
+        items = views.openai_dialogues(series.rewrites(), settings.replace)
+        return Exported(path, view, _write(items, style, path))
     if not logs or any(log.shape == "ingested" for log in logs):
         raise InputError("the run's logs are not known; export with --as openai or --as turns")
+    style = replace(sources.style_of(logs), is_exact=settings.exact)
     with closing(Index(series.rewrites(), sources.rejected_in(folders))) as index:
-        items = (item for log in logs for item in originals.items_of(log, index, replace))
-        return Exported(path, view, _write(items, sources.style_of(logs), path), index.unplaced)
+        items = (item for log in logs for item in originals.items_of(log, index, settings.replace))
+        return Exported(path, view, _write(items, style, path), list(_not_matched(index)))
 
 
-def _check_free(paths: list[str], folders: list[RunFolder]) -> None:
+def _not_matched(index: Index) -> Iterator[str]:
+    if index.uncovered:
+        yield (
+            f"not covered: {many(index.uncovered, 'user turn')} of the logs, "
+            "which no named run has, left as typed"
+        )
+    if unplaced := index.unplaced:
+        yield (
+            f"the export lacks {many(unplaced, 'turn')}, since a log was replaced or no longer "
+            "reads as it did; --as turns has every one"
+        )
+
+
+def _not_covered(series: Series, folders: list[RunFolder]) -> Iterator[str]:
     for folder in folders:
-        read = {file["path"] for file in folder.read_run()["inputs"]}
-        read |= {files.absolute(path) for path in read}
-        for path in paths:
-            name = path.removeprefix(folder.path(""))
-            if path in read:
-                raise InputError(f"{path} is a log that the run read: give another --output")
-            if name in OWN_FILES or name.partition("/")[0] in TABLES:
-                raise InputError(f"{path} would spoil the run: give another --output")
+        share = folder.read_run()["settings"].get("sample")
+        if share and (left := folder.read_manifest().get("unsampled_turns")):
+            yield f"{folder.root} took --sample {share:g}, and did not cover {many(left, 'turn')}"
+    named = {run["id"] for run in series.runs}
+    earlier = {each["id"]: each["path"] for run in series.runs for each in run["after"]}
+    if unnamed := [path for run_id, path in earlier.items() if run_id not in named]:
+        yield (
+            f"the export does not cover {many(len(unnamed), 'earlier run')}, the last in "
+            f"{unnamed[-1]}; for their rewrites, name each with --input"
+        )
 
 
 def _write(items: Iterable[Item], style: Style, path: str) -> int:

@@ -33,6 +33,7 @@ class Index:
     def __init__(self, parts: Iterable[list[Rewrite]], rejected: Iterable[Rejected]) -> None:
         # With no name, SQLite uses a temporary file, and deletes it.
         self._database = sqlite3.connect("")
+        self.uncovered = 0  # user turns of the logs that none of the runs has
         self._files: dict[str | None, int] = {}
         self._database.executescript(_TABLES)
         rows = (row for part in parts for turns in by_dialogue(part) for row in self._rows(turns))
@@ -85,6 +86,8 @@ class Index:
                 claimed.add(repeated[0])
                 found[at] = repeated[1]
         self._database.executemany("insert or ignore into placed values (?)", zip(claimed))
+        lacking = (turn for turn, result in zip(turns, found, strict=True) if not result)
+        self.uncovered += sum(turn.role == "user" and bool(turn.text.strip()) for turn in lacking)
         return [Result(*pickle.loads(result)) if result else None for result in found]
 
     def _repeated(

@@ -1,12 +1,9 @@
 """What is handed to a file type to be written."""
 
-import json
 from collections.abc import Container, Iterable
 from dataclasses import dataclass, field
-from typing import Any
 
 import pyarrow as pa
-from pydantic_core import to_jsonable_python
 
 from pipelines.readers.records import Header, Record
 
@@ -20,15 +17,20 @@ class Item:
     header: Header | None = None
     raw: str | None = None  # its JSON as it was written, while nothing in it has changed
     widened: set[str] = field(default_factory=set)  # columns that gained a field within them
-    is_readable: bool = True  # if not, it only keeps a table's later rows in their places
+    unread: str | None = None  # the text of a record that has no fields to give
+
+    @property
+    def is_readable(self) -> bool:
+        return self.unread is None
 
 
 @dataclass(frozen=True)
 class Style:
-    """How the source was saved, as far as its records do not show it."""
+    """How the file is to be saved: like its source, where the records do not show how."""
 
     has_byte_order_mark: bool = False
     is_one_object: bool = False
+    is_exact: bool = False  # no guard before a formula
     types: dict[str, pa.DataType] = field(default_factory=dict)
 
 
@@ -41,11 +43,3 @@ def free_name(name: str, taken: Container[str]) -> str:
 
 def named(added: Iterable[str], taken: Container[str]) -> dict[str, str]:
     return {name: free_name(name, taken) for name in added}
-
-
-def dumps(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False, default=_jsonable)
-
-
-def _jsonable(value: Any) -> Any:
-    return to_jsonable_python(value, bytes_mode="base64", fallback=str)

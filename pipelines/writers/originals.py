@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 from cgm_core.messages.content import Place
 from pipelines.readers.fields.message_reader import Message
 from pipelines.readers.fields.turn_maker import TurnMaker
-from pipelines.readers.filetypes import FILE_TYPES
-from pipelines.readers.records import BadRecord, Record, Row
+from pipelines.readers.records import BadRecord, Record
 from pipelines.readers.shapes import SHAPES
 from pipelines.readers.split import Split
 from pipelines.writers.index import Index, Result
 from pipelines.writers.items import Item
 from pipelines.writers.placing import Placer
+from pipelines.writers.records_as_written import is_json, read_items
 from schemas import Turn
 
 _OF_DIALOGUES = ("requests", "sharegpt", "openai", "camrest")
@@ -42,15 +42,10 @@ def holds_dialogues(log: Split) -> bool:
     return log.shape in _OF_DIALOGUES
 
 
-def is_json(log: Split) -> bool:
-    return log.file_type in ("json", "jsonl")
-
-
 def items_of(log: Split, index: Index, replace: bool) -> Iterator[Item]:
     maker = _PlaceKeeper(log)
     has_columns = not (replace or holds_dialogues(log))
-    for line, record, raw in FILE_TYPES[log.file_type].entries(log):
-        item = _item(record, raw if is_json(log) else None)
+    for line, record, item in read_items(log):
         if isinstance(record, BadRecord) or index.is_rejected(log.path, line):
             item.added = _columns(None, "rejected", None) if has_columns else {}
         else:
@@ -62,13 +57,6 @@ def items_of(log: Split, index: Index, replace: bool) -> Iterator[Item]:
             else:
                 _put_beside(item, found)
         yield item
-
-
-def _item(record: Record | BadRecord, raw: str | None) -> Item:
-    row = record.row if isinstance(record, BadRecord) else record
-    if isinstance(row, Row):
-        return Item(dict(zip(row.header.names, row.cells, strict=False)), header=row.header)
-    return Item({}, is_readable=False) if row is None else Item(row, raw=raw)
 
 
 def _results(

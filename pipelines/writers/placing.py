@@ -10,8 +10,9 @@ from pipelines.readers.fields.names import COLUMN_NAMES, keys_named
 from pipelines.readers.fields.paths import decoded
 from pipelines.readers.filetypes.delimited_rows import with_plain_ends
 from pipelines.readers.records import BadRecord, Record, parse_json
+from pipelines.writers.exact_json import dumps, loads
 from pipelines.writers.html_edits import edited_html
-from pipelines.writers.items import dumps, free_name
+from pipelines.writers.items import free_name
 from schemas import Edit
 from schemas.names import plain
 
@@ -61,18 +62,19 @@ class Placer:
         value: Any = self._record
         for step in place:
             if isinstance(value[step], str):
-                self._opened.append((value, step, _spelling_of(value[step])))
-                value[step] = decoded(value[step])
+                value[step], spell = _opened(value[step])
+                self._opened.append((value, step, spell))
             value = value[step]
         return value
 
 
-def _spelling_of(cell: str) -> Callable[[Any], str]:
+def _opened(cell: str) -> tuple[Any, Callable[[Any], str]]:
+    """What the cell spells, and how to spell it again."""
     try:
         parse_json(cell)
     except BadRecord:
-        return repr
-    return dumps
+        return decoded(cell), repr
+    return loads(cell), dumps
 
 
 def _is_copy(value: Any, text: str) -> bool:

@@ -29,7 +29,7 @@ def runs_that_read_logs(series: Series) -> list[RunFolder]:
     folders = list(series.folders)
     for folder in folders:
         for file in folder.read_run()["inputs"]:
-            if (earlier := _run_holding(file["path"])) and earlier not in folders:
+            if (earlier := run_holding(file["path"])) and earlier not in folders:
                 folders.append(earlier)
     return folders
 
@@ -46,7 +46,7 @@ def logs_of(folders: list[RunFolder]) -> list[Split]:
     runs = [folder.read_run() for folder in folders]
     for number, run in enumerate(runs):
         for file in run["inputs"]:
-            if not _run_holding(file["path"]):
+            if not run_holding(file["path"]):
                 readers[file["path"]] = file, number
     logs = []
     for number, run in enumerate(runs):
@@ -81,7 +81,7 @@ def style_of(logs: list[Split]) -> Style:
     )
 
 
-def _run_holding(path: str) -> RunFolder | None:
+def run_holding(path: str) -> RunFolder | None:
     root, _, name = path.rpartition(f"/{TURNS}/")
     folder = RunFolder(root)
     return folder if root and PART_NAME.fullmatch(name) and folder.holds_a_run() else None

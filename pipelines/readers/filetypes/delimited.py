@@ -7,6 +7,7 @@ from itertools import chain, islice
 
 from pipelines.readers import limits
 from pipelines.readers.filetypes.delimited_rows import looks_like_rows, rows, with_plain_ends
+from pipelines.readers.filetypes.spreadsheet_cells import has_guards, without_guard
 from pipelines.readers.filetypes.tables import (
     LINES_TO_HEADER,
     Table,
@@ -36,14 +37,19 @@ def entries(split: Split) -> Iterator[Entry]:
             raise InputError(f"{split.path}, line {header_line}: {_NOT_TEXT}")
         written = head[header_line - 1] if header_line else ""
         how = {"delimiter": delimiter, "line_end": written[len(written.rstrip("\r\n")) :] or "\n"}
+        if is_guarded := has_guards(written, header, delimiter):
+            header = list(map(without_guard, header))
         table = Table(header_of(header, **how), split.settings)
         body = chain(head[header_line:], lines)
         # A header typed as `a, b, c` says that the rows are spaced too.
         is_spaced = len(header) > 1 and f"{delimiter} " in written
         for number, cells, raw in rows(body, header_line + 1, delimiter, is_spaced, len(header)):
+            if is_guarded and isinstance(cells, list):
+                cells = list(map(without_guard, cells))
             if isinstance(cells, BadRecord):
                 yield number, cells, raw
             elif table.is_header(cells):
+                is_guarded = has_guards(raw, cells, delimiter)
                 table = Table(header_of(cells, **how), split.settings)
             elif "".join(cells).strip():
                 yield number, fault_in(raw) or _record(table, cells, raw), raw

@@ -11,6 +11,7 @@ from zlib import error as ZlibError
 from pipelines.readers import limits
 from pipelines.readers.filetypes.delimited_rows import with_plain_ends
 from pipelines.readers.filetypes.opening import open_split
+from pipelines.readers.filetypes.spreadsheet_cells import without_escapes
 from pipelines.readers.filetypes.tables import (
     LINES_TO_HEADER,
     Table,
@@ -29,12 +30,12 @@ _MOST_ROWS = 2**20  # in a sheet, by the format
 
 def entries(split: Split) -> Iterator[Entry]:
     """Rows are numbered as Excel shows them, and counted on through later sheets."""
-    import openpyxl
+    from pipelines.readers.filetypes.workbook_loading import load_workbook
 
     warnings.filterwarnings("ignore", module="openpyxl")  # about styles, which are not read
     with open_split(split) as stream:
         try:
-            load = cache(partial(openpyxl.load_workbook, stream, read_only=True))
+            load = cache(partial(load_workbook, stream))
             yield from _entries(load().worksheets, partial(load, data_only=True), split)
         except (BadZipFile, ZlibError, KeyError, SyntaxError, ValueError) as error:
             raise InputError(f"{split.path} is damaged or is not a workbook: {error}") from None
@@ -63,8 +64,7 @@ def _entries(sheets: list[Any], computed: Callable[[], Any], split: Split) -> It
             elif table.is_header(cells):
                 table = Table(header_of(_names(cells), sheet=sheet.title), split.settings)
             elif any(cell is not None and str(cell).strip() for cell in cells):
-                # Excel writes a carriage return as an escape.
-                cells = [c.replace("_x000D_", "\r") if isinstance(c, str) else c for c in cells]
+                cells = [without_escapes(c) if isinstance(c, str) else c for c in cells]
                 width = len(table.header.names)
                 padded = islice(chain(cells, [None] * width), width)
                 read = [with_plain_ends(c) if isinstance(c, str) else c for c in padded]

@@ -7,13 +7,12 @@ import re
 
 from pipelines.readers.fields.turn_maker import TurnMaker, Values
 from pipelines.readers.fields.values import as_text
+from pipelines.readers.filetypes.spreadsheet_cells import FORMULA, GUARD
 from pipelines.readers.records import BadRecord, Record
 from pipelines.readers.settings import ReadSettings
 from schemas import Turn
 
-GUARD = "'"
 _HISTORY = re.compile(r"history_(\d{1,4})")
-FORMULA = re.compile(r"[\t\r\n]|\s*[-+=@＝＋－＠]")
 # A spreadsheet saves 007 as 7, and "May 5" or "7 pm" as a date of its own spelling.
 _VALUE = re.compile(r"(?=.*\d)\s*(\S+\s*){1,4}+|\s*(true|false)\s*", re.IGNORECASE | re.DOTALL)
 

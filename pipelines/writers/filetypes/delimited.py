@@ -1,19 +1,20 @@
 """CSV and TSV in UTF-8, with the source's delimiter and line ends."""
 
 import codecs
-import re
 from collections.abc import Iterable
 from datetime import date, time
 from itertools import chain
 from typing import IO, Any
 
-from pipelines.readers.shapes.review_sheet import FORMULA, GUARD
-from pipelines.writers.filetypes.spool import spooled
-from pipelines.writers.items import Item, Style, dumps
-
-_HARMLESS = re.compile(r"-|[-+][.,]?\d[\d.,]*([eE][-+]?\d+)?%?")
-# Any delimiter, since a spreadsheet may split on another one and find a formula behind it.
-_NEEDS_QUOTES = re.compile(r'[",;|\t\r\n]')
+from pipelines.readers.filetypes.spreadsheet_cells import (
+    marked_header,
+    quoted,
+    with_guard,
+    would_run,
+)
+from pipelines.writers.exact_json import dumps
+from pipelines.writers.filetypes.spool import Sheet, spooled
+from pipelines.writers.items import Item, Style
 
 
 def write(items: Iterable[Item], style: Style, file: IO[bytes], delimiter: str = "") -> None:
@@ -21,19 +22,27 @@ def write(items: Iterable[Item], style: Style, file: IO[bytes], delimiter: str =
         own = sheet.header.delimiter if sheet.header else ","
         delimiter = delimiter or own.replace("\t", ",")
         end = sheet.header.line_end if sheet.header else "\r\n"
-        file.write(codecs.BOM_UTF8 * style.has_byte_order_mark)
-        for row in chain([sheet.headings], sheet.rows()):
-            file.write((delimiter.join(map(_cell, row)) + end).encode())
+        is_guarded = not style.is_exact and _has_formula(sheet)
+        if is_guarded:
+            header = marked_header(list(map(with_guard, sheet.headings)), delimiter)
+        else:
+            header = delimiter.join(map(quoted, sheet.headings))
+        file.write(codecs.BOM_UTF8 * style.has_byte_order_mark + (header + end).encode())
+        for row in sheet.rows():
+            cells = (quoted(_text(value, is_guarded)) for value in row)
+            file.write((delimiter.join(cells) + end).encode())
 
 
-def _cell(value: Any) -> str:
+def _has_formula(sheet: Sheet) -> bool:
+    values = chain(sheet.headings, chain.from_iterable(sheet.rows()))
+    return any(isinstance(value, str) and would_run(value) for value in values)
+
+
+def _text(value: Any, is_guarded: bool) -> str:
     if isinstance(value, str):
-        would_run = FORMULA.match(value) and not _HARMLESS.fullmatch(value)
-        text = GUARD + value if would_run else value
-    elif value is None:
-        text = ""
-    elif isinstance(value, date | time):
-        text = value.isoformat()
-    else:
-        text = dumps(value) if isinstance(value, dict | list | bool | bytes) else str(value)
-    return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
+        return with_guard(value) if is_guarded else value
+    if value is None:
+        return ""
+    if isinstance(value, date | time):
+        return value.isoformat()
+    return dumps(value) if isinstance(value, dict | list | bool | bytes) else str(value)

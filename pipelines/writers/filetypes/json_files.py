@@ -1,13 +1,17 @@
-"""JSON Lines and JSON. A record in which nothing changed is copied as it was written."""
+"""JSON Lines and JSON. A record in which nothing changed is copied, on one line."""
 
+import re
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from typing import IO
 
 from pipelines.readers.records import BareList
-from pipelines.writers.items import ADDED, Item, Style, dumps, free_name, named
+from pipelines.writers.exact_json import dumps
+from pipelines.writers.items import ADDED, Item, Style, free_name, named
 
 _LOOKED_AHEAD = 200
+# A string in JSON cannot hold a line end, so these lie between values.
+_LINE_ENDS = re.compile(r"[\r\n][ \t\r\n]*")
 
 
 def write_lines(items: Iterable[Item], style: Style, file: IO[bytes]) -> None:
@@ -28,16 +32,17 @@ def write_document(items: Iterable[Item], style: Style, file: IO[bytes]) -> None
 
 
 def _texts(items: Iterable[Item]) -> Iterator[str]:
-    readable = (item for item in items if item.is_readable)
+    valid = (item for item in items if item.is_readable or item.raw)
     # So that a name which only some records have is avoided in all of them.
-    first = list(islice(readable, 1))
-    first += islice(readable, _LOOKED_AHEAD if first and first[0].added else 0)
+    first = list(islice(valid, 1))
+    first += islice(valid, _LOOKED_AHEAD if first and first[0].added else 0)
     names = named(ADDED, {key for item in first for key in item.record})
-    for item in chain(first, readable):
+    for item in chain(first, valid):
         record = item.record
-        if item.raw and not item.added and "\n" not in item.raw:
-            yield item.raw.removesuffix(",")
+        if item.raw and not (item.added and item.is_readable):
+            yield _LINE_ENDS.sub("", item.raw.removesuffix(","))
         elif isinstance(record, BareList):
             yield dumps(record["messages"])
         else:
-            yield dumps(record | {free_name(names[n], record): v for n, v in item.added.items()})
+            record.update({free_name(names[n], record): v for n, v in item.added.items()})
+            yield dumps(record)

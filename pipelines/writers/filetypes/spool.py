@@ -35,10 +35,11 @@ class Sheet:
         written = zip(item.header.names, item.header.cells, strict=True) if item.header else ()
         for name, heading in (*written, *zip(item.record, item.record, strict=True)):
             self.own.setdefault(name, heading)
-        self.added |= dict.fromkeys(item.added)
+        added = item.added | ({"raw": item.unread} if item.unread else {})
+        self.added |= dict.fromkeys(added)
         self.widened |= item.widened
         self.length += 1
-        pickle.dump((item.record, item.added), self.file)
+        pickle.dump((item.record, added), self.file)
 
     def rows(self) -> Iterator[list[Any]]:
         self.file.seek(0)

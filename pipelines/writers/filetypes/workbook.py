@@ -1,7 +1,6 @@
 """Excel workbooks: the values of each sheet that was read, without its formatting."""
 
 import math
-import re
 from collections.abc import Iterable
 from contextlib import closing
 from datetime import date, time, timedelta
@@ -9,12 +8,13 @@ from decimal import Decimal
 from itertools import chain, groupby
 from typing import IO, Any
 
+from pipelines.readers.filetypes.spreadsheet_cells import with_escapes
+from pipelines.writers.exact_json import Number, as_double, dumps
 from pipelines.writers.filetypes.spool import spooled
-from pipelines.writers.items import Item, Style, dumps
+from pipelines.writers.items import Item, Style
 from schemas.errors import InputError
 
 _MOST_ROWS, _LONGEST_CELL, _EXACT_BELOW = 2**20, 2**15 - 1, 10**15
-_NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
 def write(items: Iterable[Item], style: Style, file: IO[bytes]) -> None:
@@ -32,21 +32,33 @@ def write(items: Iterable[Item], style: Style, file: IO[bytes]) -> None:
 
 
 def _cell(sheet: Any, value: Any) -> Any:
-    from openpyxl.cell import WriteOnlyCell
-
+    if isinstance(value, Number | Decimal):
+        value = str(value) if (double := as_double(value)) is None else double
+    if isinstance(value, float):
+        # As text, since openpyxl would round it to 16 digits.
+        return _typed(sheet, repr(value), "n" if math.isfinite(value) else "s")
     if isinstance(value, date | time):
         # Excel has no time zones.
         value = value.isoformat() if getattr(value, "tzinfo", None) else value
-    elif isinstance(value, int | float | Decimal):
-        is_exact = abs(value) < _EXACT_BELOW if isinstance(value, int) else math.isfinite(value)
-        value = value if is_exact else str(value)
+    elif isinstance(value, int):
+        value = value if abs(value) < _EXACT_BELOW else str(value)
     elif not isinstance(value, str | timedelta | None):
         value = dumps(value)
     if not isinstance(value, str):
         return value
-    text = _NOT_IN_XML.sub(lambda char: f"_x{ord(char[0]):04X}_", value)
-    if len(text) > _LONGEST_CELL:
-        raise InputError(f"a cell holds {_LONGEST_CELL:,} characters at most; export to .csv")
+    text = with_escapes(value)
+    # Excel counts UTF-16 units, and openpyxl would silently cut the escaped text.
+    if max(len(value.encode("utf-16-le")) // 2, len(text)) > _LONGEST_CELL:
+        raise InputError(
+            f"a cell holds {_LONGEST_CELL:,} characters at most, and an emoji counts as two; "
+            "export to .csv"
+        )
+    return _typed(sheet, text, "s")  # and so never a formula
+
+
+def _typed(sheet: Any, text: str, data_type: str) -> Any:
+    from openpyxl.cell import WriteOnlyCell
+
     cell = WriteOnlyCell(sheet, text)
-    cell.data_type = "s"  # and so never a formula
+    cell.data_type = data_type
     return cell

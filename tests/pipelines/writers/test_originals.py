@@ -1,11 +1,12 @@
 """Records and tables come back as they were. A stand-in for the model replaces "he"."""
 
 import csv
+import dataclasses
 import io
 import json
 import re
+import zipfile
 from contextlib import closing
-from dataclasses import asdict
 from datetime import datetime
 from decimal import Decimal
 
@@ -15,6 +16,7 @@ import pyarrow.parquet as pq
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+from openpyxl.xml.constants import SHARED_STRINGS
 
 from pipelines.readers import ReadSettings, read_dialogues
 from pipelines.readers.discovery.planning import plan_reading
@@ -35,12 +37,14 @@ def rewritten(turn, edit):
     edits = tuple(Edit(*match.span(), NAME) for match in found)
     status = "rewritten" if edits else "unchanged" if turn.role == "user" else "skipped"
     text = re.sub(r"\bhe\b", NAME, turn.text) if edits else turn.text
-    return Rewrite(**asdict(turn), rewrite=text, status=status, edits=edits, confidence=0.5)
+    return Rewrite(
+        **dataclasses.asdict(turn), rewrite=text, status=status, edits=edits, confidence=0.5
+    )
 
 
 @pytest.fixture
 def export(tmp_path):
-    def export(name, content, to=None, replace=False, edit=True):
+    def export(name, content, to=None, replace=False, edit=True, exact=False):
         if isinstance(content, list):
             content = "".join(json.dumps(record) + "\n" for record in content)
         (path := tmp_path / name).write_bytes(content.encode() if type(content) is str else content)
@@ -48,8 +52,9 @@ def export(tmp_path):
         rows = [[rewritten(turn, edit) for turn in turns] for turns in reversed(dialogues)]
         [log], out = plan_reading([str(path)], ReadSettings()), io.BytesIO()
         with closing(Index(rows, rejected)) as index:
-            WRITERS[to or path.suffix](items_of(log, index, replace), style_of([log]), out)
-            assert index.unplaced == 0
+            style = dataclasses.replace(style_of([log]), is_exact=exact)
+            WRITERS[to or path.suffix](items_of(log, index, replace), style, out)
+            assert index.unplaced == index.uncovered == 0
         return out.getvalue()
 
     return export
@@ -121,11 +126,11 @@ def test_a_table_keeps_its_columns_values_and_order(export):
         '3;003;"bot\r\n'
     )
     assert export("log.csv", content).decode() == (
-        "\ufeff;Chat ID;role;text;status;tag;tag;rewrite;cgm_status;confidence\r\n"
+        '\ufeff;Chat ID;role;text;status;tag;tag;rewrite;cgm_status;"confidence"\r\n'
         f'0;007;user;"Is he\r\nin?";open;-5;x;"Is {NAME}\nin?";rewritten;0.5\r\n'
         "1;;user;Lost;open;;;;rejected;\r\n"
         "2;003;bot;'=1+1;shut;'@a;;'=1+1;skipped;0.5\r\n"
-        ";;;;;;;;rejected;\r\n"
+        '3;003;"""bot";;;;;;rejected;\r\n'
     )
 
 
@@ -163,8 +168,121 @@ def test_a_workbook_has_typed_values_and_no_formula(export):
         (1.5, "n"),
         (f"={NAME}_x000B_", "s"),
     ]
+
+
+@pytest.mark.parametrize("text", ["x" * 2**15, "😀" * 2**14, "x\x01" * 5000], ids=len)
+def test_a_cell_that_a_workbook_would_cut_is_refused(export, text):
     with pytest.raises(InputError, match="export to .csv"):
-        export("log.jsonl", [{"chat_id": 1, "text": "x" * 2**15}], to=".xlsx")
+        export("log.jsonl", [{"chat_id": 1, "text": text}], to=".xlsx")
+
+
+def texts_in(path, content):
+    path.write_bytes(content)
+    [turns], _ = read_dialogues(path)
+    return turns[0].dialogue_id, [turn.text for turn in turns]
+
+
+def test_a_workbook_reads_back_with_the_escapes_that_were_typed(export, tmp_path):
+    typed = ["It shows _x000D_ here", "_x005F_x0041_x000a_", "_x0001\x0b", "😀" * (2**14 - 1)]
+    out = export("log.jsonl", [{"chat_id": "a", "text": text} for text in typed], to=".xlsx")
+    assert openpyxl.load_workbook(io.BytesIO(out)).active["B2"].value == (
+        "It shows _x005F_x000D_ here"
+    )
+    assert texts_in(tmp_path / "out.xlsx", out) == ("a", typed)
+
+
+def test_a_typed_escape_survives_the_table_of_strings_that_excel_writes(export, tmp_path):
+    ours = zipfile.ZipFile(io.BytesIO(export("a.jsonl", [{"chat_id": "a", "text": "?"}], ".xlsx")))
+    parts = {name: ours.read(name) for name in ours.namelist()}
+    sheet, strings = "xl/worksheets/sheet1.xml", "xl/sharedStrings.xml"
+    parts[sheet] = parts[sheet].replace(b'"inlineStr"><is><t>?</t></is>', b'"s"><v>0</v>')
+    parts[strings] = (
+        b'<sst xmlns="http://schemas.openxmlformats.org/spreadsheetml/2006/main">'
+        b"<si><t>_x005F_x000D_ or_x000D_\nx005F_</t></si></sst>"
+    )
+    listed = f'<Override PartName="/{strings}" ContentType="{SHARED_STRINGS}"/></Types>'
+    parts["[Content_Types].xml"] = parts["[Content_Types].xml"].replace(
+        b"</Types>", listed.encode()
+    )
+    with zipfile.ZipFile(saved := io.BytesIO(), "w") as archive:
+        for name, content in parts.items():
+            archive.writestr(name, content)
+    assert texts_in(tmp_path / "a.xlsx", saved.getvalue()) == ("a", ["_x000D_ or\nx005F_"])
+
+
+FORMULAS = ["@Acme hi", "'--force' fails", "'tis", "-5", "+1 thanks", " =1,2"]
+
+
+@pytest.mark.parametrize("replace", [False, True])
+@pytest.mark.parametrize("to", [".csv", ".tsv"])
+def test_guards_are_written_unless_exact_and_never_read_back(export, tmp_path, to, replace):
+    content = table("chat_id,text,@note", *(["-a", text, ""] for text in FORMULAS))
+    assert texts_in(tmp_path / "own.csv", content.encode()) == ("-a", FORMULAS)
+    guarded = ["'@Acme hi", "''--force' fails", "'tis", "-5", "'+1 thanks", "' =1,2"]
+    for exact, expected in (False, guarded), (True, FORMULAS):
+        out = export("log.csv", content, to, replace, exact=exact)
+        assert [row[1] for row in parsed(to, out)[1:]] == expected
+        assert texts_in(tmp_path / f"out{to}", out) == ("-a", FORMULAS)
+    once = export("log.csv", content, replace=True)
+    assert export("again.csv", once, replace=True) == once
+
+
+@pytest.mark.parametrize("header", ['"chat_id","text"', 'chat_id,"message text"'])
+def test_another_programs_apostrophe_is_text(tmp_path, header):
+    assert texts_in(tmp_path / "log.csv", f"{header}\n1,'=q\n".encode()) == ("1", ["'=q"])
+
+
+@pytest.mark.parametrize("replace", [False, True])
+def test_a_rejected_row_comes_back_whole(export, replace):
+    rows = [b'"open', b"Yes, I paid, twice", b"caf\xe9", b"Hi", b"Bye"]
+    content = b"chat_id,role,text\n" + b"".join(b"c,user,%s\n" % row for row in rows)
+    out = parsed("csv", export("log.csv", content, replace=replace))
+    assert [row[2] for row in out[1:]] == ['"open', "Yes, I paid, twice", "caf\\xe9", "Hi", "Bye"]
+    assert {len(row) for row in out} == {3 if replace else 6}
+
+
+def test_rejected_json_is_kept_where_the_file_stays_valid(export):
+    lines = ['{"chat_id": 1, "text": "Hi"}', '{"chat_id": 1, "text": "cut \\ud83d"}', '{"chat']
+    content = "".join(line + "\n" for line in lines)
+    assert export("log.jsonl", content, replace=True).decode().splitlines() == lines[:2]
+    rows = parsed("csv", export("log.jsonl", content, to=".csv"))
+    assert [row[-1] for row in rows] == ["raw", "", *lines[1:]]
+
+
+NUMBERS = '"sum": 98765432109876543.21, "e": 1e999, "price": 1.50, "z": -0, "k": 1, "k": 2E3'
+
+
+@pytest.mark.parametrize("replace", [False, True])
+@pytest.mark.parametrize("form", ["row", "messages", "cell"])
+def test_numbers_and_repeated_keys_come_back_as_they_were_written(export, form, replace):
+    message = f'{{"role": "user", "content": "Is he in?", {NUMBERS}}}'
+    name, content = {
+        "row": ("log.jsonl", f'{{"chat_id": 1, {message[1:]}\n'),
+        "messages": ("log.json", f'[{{"messages": [\n{message}]}}]'),
+        "cell": ("log.csv", table("id,messages", [1, f"[{message}]"])),
+    }[form]
+    out = export(name, content, replace=replace).decode().replace('""', '"')
+    assert NUMBERS in out and NAME in out
+
+
+def test_a_table_has_a_number_as_text_rather_than_round_it(export, monkeypatch):
+    monkeypatch.setattr("pipelines.writers.filetypes.parquet._GROUP_ROWS", 1)
+    row = '{"chat_id": 1, "text": "a", "id2": %s, "x": 0.30000000000000004, ' + NUMBERS + "}\n"
+    content, texts = row % (2**53 + 1) + row % 0.5, ["98765432109876543.21", "1e999"]
+    cells = parsed("csv", export("log.jsonl", content, to=".csv"))[1]
+    assert cells[4:9] == [*texts, "1.50", "-0", "2E3"]
+    expected = [str(2**53 + 1), 0.30000000000000004, *texts, 1.5, 0, 2000]
+    book = openpyxl.load_workbook(io.BytesIO(export("log.jsonl", content, to=".xlsx")))
+    assert list(list(book.active.values)[1][2:9]) == expected
+    stored = pq.read_table(io.BytesIO(export("log.jsonl", content, to=".parquet")))
+    assert list(stored.to_pylist()[0].values())[2:9] == expected
+
+
+def test_a_tables_numbers_make_valid_json(export):
+    row = {"chat_id": 1, "text": "a", "x": [float("nan"), float("-inf")], "sum": Decimal("1.50")}
+    pq.write_table(pa.Table.from_pylist([row]), saved := io.BytesIO())
+    out = export("log.parquet", saved.getvalue(), to=".jsonl", replace=True)
+    assert out == b'{"chat_id": 1, "text": "a", "x": [null, "-Infinity"], "sum": 1.50}\n'
 
 
 def test_a_workbook_comes_back_sheet_by_sheet(export):

@@ -1,0 +1,74 @@
+"""What an export may replace, and what it says that it left out. The runs are stored ones."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from pipelines import export
+from tests.pipelines.support import error_line
+from tests.release.test_written_2 import in_a_copy  # noqa: F401
+
+pytestmark = pytest.mark.usefixtures("in_a_copy")
+
+
+def status(run, output, *flags):
+    return export.main(["--input", run, "--output", output, *flags])
+
+
+def change(path, **values):
+    Path(path).write_text(json.dumps(json.loads(Path(path).read_text()) | values))
+
+
+@pytest.mark.parametrize(
+    ("run", "output"),
+    [
+        ("tuesday", "monday.jsonl"),
+        ("monday", "tuesday.jsonl"),
+        ("tuesday", "monday/manifest.json"),
+        ("tuesday", "link.jsonl"),
+    ],
+)
+def test_a_file_of_a_linked_run_is_not_replaced(run, output, capsys):
+    Path("link.jsonl").hardlink_to("monday.jsonl")
+    before = Path(output).read_bytes()
+    assert status(run, output, "--as", "turns") == 2
+    assert "give another --output" in error_line(capsys)
+    assert Path(output).read_bytes() == before
+
+
+def test_a_log_is_known_after_rotation_and_a_copy_may_be_replaced():
+    shutil.copy("monday.jsonl", "old.jsonl")
+    assert status("tuesday", "old.jsonl") == 0
+    Path("monday.jsonl").replace("old.jsonl")
+    assert status("tuesday", "old.jsonl") == 2
+
+
+def test_the_log_of_a_deleted_run_is_not_replaced(capsys):
+    shutil.rmtree("monday")
+    assert status("tuesday", "monday.jsonl") == 2
+    assert "which may have read it, is gone" in error_line(capsys)
+    assert status("tuesday", "exports/a.jsonl") == status("tuesday", "exports/a.jsonl") == 0
+
+
+def test_one_day_of_several_says_what_it_does_not_cover(capsys):
+    assert status("tuesday", "out.jsonl", "--replace") == 0
+    assert "does not cover 1 earlier run, the last in" in capsys.readouterr().err
+    assert status("tuesday", "out.jsonl", "--replace", "--input", "monday") == 0
+    assert "cover" not in capsys.readouterr().err
+
+
+def test_a_sampled_run_says_what_it_does_not_cover(capsys):
+    """As if the sample had left out a dialogue at the end of Tuesday's log."""
+    with Path("tuesday.jsonl").open("a") as log:
+        log.write('{"dialogue_id": "Zed", "role": "user", "text": "And that?"}\n')
+    run = json.loads(Path("tuesday/run.json").read_text())
+    grown = {"bytes": Path("tuesday.jsonl").stat().st_size, "fingerprint": "modified:0"}
+    sampled = run["settings"] | {"sample": 0.5}
+    change("tuesday/run.json", inputs=[run["inputs"][0] | grown], settings=sampled)
+    change("tuesday/manifest.json", unsampled_turns=1)
+    assert status("tuesday", "out.jsonl", "--replace") == 0
+    warnings = capsys.readouterr().err
+    assert "not covered: 1 user turn of the logs" in warnings
+    assert "took --sample 0.5, and did not cover 1 turn" in warnings
