@@ -1,4 +1,4 @@
-"""Write a run's rewrites back into the logs' own form, or as messages or a table of turns."""
+"""Write a run's rewrites back into the logs' own form, or as messages, turns or pairs."""
 
 import sys
 from collections.abc import Sequence
@@ -11,7 +11,7 @@ from pipelines.report.wording import many
 from pipelines.writers.exporting import Exported, ExportSettings, export_runs
 from pipelines.writers.filetypes import WRITERS
 
-_UNITS = {"original": "record", "openai": "dialogue", "turns": "user turn"}
+_UNITS = {"original": "record", "openai": "dialogue", "turns": "user turn", "pairs": "pair"}
 
 
 def build_parser() -> JobParser:
@@ -43,6 +43,10 @@ def _print(exported: Exported) -> None:
     for warning in exported.warnings:
         print(f"warning: {printable(warning)}", file=sys.stderr)
     print(printable(f"{many(exported.records, _UNITS[exported.view])} in {exported.path}"))
+    if exported.left_out:
+        print(f"{many(sum(exported.left_out.values()), 'user turn')} left out:")
+    for cause, count in exported.left_out.items():
+        print(f"{count:>9,}  {cause}")
 
 
 if __name__ == "__main__":

@@ -22,12 +22,14 @@ from pipelines.writers import originals, sources, views
 from pipelines.writers.filetypes import SPREADSHEETS, WRITERS
 from pipelines.writers.index import Index
 from pipelines.writers.items import Item, Style
+from pipelines.writers.pairs.pairing import Pairs
+from pipelines.writers.pairs.selection import Cause
 from pipelines.writers.protection import check_free
 from pipelines.writers.records_as_written import is_json
 from schemas.errors import InputError
 from schemas.settings import Settings
 
-View = Literal["original", "openai", "turns"]
+View = Literal["original", "openai", "turns", "pairs"]
 
 _BLOCK_BYTES = 16 * 2**20
 _COMPRESSORS: dict[str, Callable[[bytes], bytes]] = {
@@ -42,13 +44,20 @@ class ExportSettings(Settings):
     view: View | None = Field(
         None,
         alias="as",
-        description="the logs' own records, OpenAI messages, or a row for each user turn; "
-        "by default original, but turns from JSON dialogues to a spreadsheet",
+        description="the logs' own records, OpenAI messages, a row for each user turn, or "
+        "stand-alone questions with their answers; by default original, "
+        "but turns from JSON dialogues to a spreadsheet",
     )
     replace: bool = Field(False, description="put each rewrite in its text's place, not beside it")
     exact: bool = Field(
         False,
         description="CSV for a program: no apostrophe before a cell that a spreadsheet would run",
+    )
+    min_confidence: float = Field(
+        0.8, ge=0, le=1, description="for --as pairs: leave out a rewrite that is less sure"
+    )
+    max_need: float = Field(
+        0.3, ge=0, le=1, description="for --as pairs: leave out an unchanged turn of higher need"
     )
 
 
@@ -57,6 +66,7 @@ class Exported:
     path: str
     view: View
     records: int = 0
+    left_out: dict[Cause, int] = field(default_factory=dict)  # user turns that made no pair
     warnings: list[str] = field(default_factory=list)
 
 
@@ -92,12 +102,17 @@ def _write_view(
     if view == "openai":
         items = views.openai_dialogues(series.rewrites(), settings.replace)
         return Exported(path, view, _write(items, style, path))
+    if view == "pairs":
+        pairs = Pairs(settings.min_confidence, settings.max_need, is_bare=settings.replace)
+        count = _write(pairs.items(series.rewrites()), style, path)
+        return Exported(path, view, count, dict(pairs.left_out.most_common()))
     if not logs or any(log.shape == "ingested" for log in logs):
         raise InputError("the run's logs are not known; export with --as openai or --as turns")
     style = replace(sources.style_of(logs), is_exact=settings.exact)
     with closing(Index(series.rewrites(), sources.rejected_in(folders))) as index:
         items = (item for log in logs for item in originals.items_of(log, index, settings.replace))
-        return Exported(path, view, _write(items, style, path), list(_not_matched(index)))
+        count = _write(items, style, path)
+        return Exported(path, view, count, warnings=list(_not_matched(index)))
 
 
 def _not_matched(index: Index) -> Iterator[str]:

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator
+from dataclasses import asdict
 from typing import Any
 
 import pyarrow as pa
@@ -10,13 +11,18 @@ from cgm_core.messages.content import pieces
 from pipelines.readers.fields.names import keys_named
 from pipelines.readers.records import Record
 from pipelines.run.parts import by_dialogue
+from pipelines.writers.exact_json import loads
 from pipelines.writers.items import ADDED, Item
 from pipelines.writers.placing import Placer
 from schemas import Rewrite
 from schemas.arrow import REWRITE_SCHEMA
 from schemas.names import names
 
-_COLUMNS = ("dialogue_id", "turn_index", "timestamp", "text", *ADDED, "source_file", "source_line")
+_COLUMNS = (
+    *("dialogue_id", "turn_index", "timestamp", "text", *ADDED, "source_file", "source_line"),
+    *("need", "reason", "context"),
+)
+_LABELS = ("reference", "utterance_type", "domain")
 TURN_TYPES: dict[str, pa.DataType] = {name: REWRITE_SCHEMA.field(name).type for name in _COLUMNS}
 _PROMPTS = names("system system_prompt instructions")
 _OPENAI_PARTS = ("text", "image_url", "input_audio", "file", "refusal")
@@ -27,9 +33,23 @@ def user_turns(parts: Iterable[list[Rewrite]], replace: bool) -> Iterator[Item]:
         for turn in part:
             if turn.role == "user" and turn.text.strip():
                 record = {name: getattr(turn, name) for name in _COLUMNS}
+                record["context"] = list(map(asdict, turn.context))
                 if replace:
                     record["text"] = record.pop("rewrite")
-                yield Item(record)
+                yield Item(record | _own_columns(turn))
+
+
+def _own_columns(turn: Rewrite) -> Record:
+    """The view's names are fixed, so a log's own `status` becomes `log_status`."""
+    own = {name: value for name in _LABELS if (value := getattr(turn, name)) is not None}
+    extra = loads(turn.extra or "{}")
+    if isinstance(extra.get("content"), list):  # The text again, with any pictures.
+        del extra["content"]
+    for name, value in extra.items():
+        while name in _COLUMNS or name in own:
+            name = f"log_{name}"
+        own[name] = value
+    return own
 
 
 def openai_dialogues(parts: Iterable[list[Rewrite]], replace: bool) -> Iterator[Item]:

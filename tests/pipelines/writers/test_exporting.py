@@ -4,9 +4,11 @@ import json
 import shutil
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 from pipelines import export
+from pipelines.readers import read_dialogues
 from tests.pipelines.support import error_line
 from tests.release.test_written_2 import in_a_copy  # noqa: F401
 
@@ -72,3 +74,21 @@ def test_a_sampled_run_says_what_it_does_not_cover(capsys):
     warnings = capsys.readouterr().err
     assert "not covered: 1 user turn of the logs" in warnings
     assert "took --sample 0.5, and did not cover 1 turn" in warnings
+
+
+def test_pairs_are_written_and_the_rest_counted(capsys):
+    assert status("monday", "pairs.jsonl", "--as", "pairs", "--input", "tuesday") == 0
+    records = list(map(json.loads, Path("pairs.jsonl").read_text().splitlines()))
+    pairs = [[message["content"] for message in record["messages"]] for record in records]
+    assert len(pairs) == 12 and ["Who is Ada?", "A friend."] in pairs
+    assert "6 user turns left out:\n        6  no answer\n" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("output", ["turns.parquet", "turns.csv"])
+def test_turns_have_the_runs_columns_and_then_the_logs(output):
+    assert status("tuesday", output, "--as", "turns") == 0
+    table = pd.read_parquet(output) if output.endswith("parquet") else pd.read_csv(output)
+    assert list(table)[-5:] == ["need", "reason", "context", "reference", "channel"]
+    assert list(table.channel) == ["café"] * 2 and table.need.min() > 0.5
+    [turns], _ = read_dialogues(output)
+    assert [turn.text for turn in turns] == ["Who is that?", "Thanks."]

@@ -1,12 +1,12 @@
 """Finding a record's results, where the log is not the one that every run read."""
 
 from contextlib import closing
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from datetime import UTC, datetime
 
 from pipelines.writers.index import Index
-from pipelines.writers.views import openai_dialogues
-from schemas import Rewrite, Turn
+from pipelines.writers.views import openai_dialogues, user_turns
+from schemas import Rewrite, Term, Turn
 
 
 def turn(dialogue_id, line, text="And its price?", **more):
@@ -42,3 +42,13 @@ def test_a_row_that_a_later_export_moved_is_found_by_its_time():
 def test_a_prompt_kept_in_extra_opens_the_openai_view():
     [item] = openai_dialogues([[row(turn("a", 1, extra='{"system": "Be brief."}'))]], True)
     assert item.record["messages"][0] == {"role": "system", "content": "Be brief."}
+
+
+def test_the_turns_view_keeps_its_names_and_a_logs_own_values():
+    asked = row(turn("a", 1, extra='{"status": "open", "content": [{"type": "image_url"}]}'))
+    [item] = user_turns([[replace(asked, context=(Term("Dune", 0.5),))]], False)
+    assert list(item.record.items())[-2:] == [
+        ("context", [{"term": "Dune", "weight": 0.5}]),
+        ("log_status", "open"),
+    ]
+    assert item.record["status"] == "unchanged"

@@ -1,0 +1,1 @@
+"""`--as pairs`: stand-alone questions with their answers, for a training set."""
