@@ -15,8 +15,6 @@ def count(prediction: RunPrediction) -> Counts:
     counts = {"turns": 1, f"status.{turn.status}": 1}
     if turn.predicted_type:
         counts |= {"typed": 1, f"type.{turn.predicted_type}": 1}
-    if turn.predicted_type and turn.status == "rewritten":
-        counts[f"rewritten.{turn.predicted_type}"] = 1
     if turn.status == "rewritten" and turn.confidence is not None:
         counts |= {"confidence.turns": 1, "confidence": as_count(turn.confidence)}
     if turn.same_domain is False:

@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 from cgm_core.metrics import Prediction
 from cgm_core.metrics.on_target import is_fixed, is_on_target
-from cgm_core.text.faithfulness import Fault
 from pipelines.report.marking import Piece, mark_difference, shorten
 from schemas import Rewrite
 
@@ -37,18 +36,17 @@ CAUSES = {
     "low_confidence": Cause(
         "low_confidence", "withheld as doubtful", "the rewrite was below the threshold"
     ),
-    "unfaithful": Cause(
-        "unfaithful", "withheld by the checks", "the rewrite lost, invented or garbled words"
-    ),
+    "unfaithful": Cause("unfaithful", "withheld by the checks", "the rewrite broke a rule"),
     "role": Cause("role", "another speaker", "this speaker’s turns are not rewritten"),
     "empty": Cause("empty", "empty", "the turn has no text"),
+    "language": Cause("language", "another language", "the model was not trained on it"),
     "too_long": Cause("too_long", "too long", "the model cannot take the turn"),
     "no_prediction": Cause("no_prediction", "no prediction", "the file gives no rewrite for it"),
 }
 
 
 class Verdict(NamedTuple):
-    kind: str  # right, wrong, needless, missed or left alone
+    kind: str  # exact match, on target, off target, needless, missed or left alone
     title: str
 
 
@@ -64,36 +62,35 @@ def cause(turn: Rewrite) -> str | None:
     return turn.reason
 
 
-def explain(turn: Rewrite, fault: Fault | None = None) -> str:
-    """`fault` is what the checks find in a withheld candidate."""
+def explain(turn: Rewrite) -> str:
+    """Runs of output formats 1 and 2 have no `fault`."""
     maker = f" by {_MAKERS.get(turn.rewritten_by, turn.rewritten_by)}" if turn.rewritten_by else ""
     if turn.status == "rewritten":
         return f"rewritten{maker}"
     if not (known := CAUSES.get(cause(turn) or "")):
         return f"{turn.status}: {shorten(turn.reason)}" if turn.reason else turn.status
-    meaning = known.meaning
-    if fault:
-        meaning = f"the rewrite {fault.cause}" + (f" (“{shorten(fault.word)}”)" * bool(fault.word))
-    return f"{known.title}: {meaning.replace('the rewrite', f'the rewrite{maker}', 1)}"
+    told = f"{known.title}: {known.meaning.replace('the rewrite', f'the rewrite{maker}', 1)}"
+    return f"{told} ({shorten(turn.fault)})" if turn.fault else told
 
 
 def judge(turn: Rewrite) -> Verdict | None:
-    """A rewrite is right if it is on target, as at the top of the report."""
+    """Only words are compared, so no verdict calls a rewrite right or wrong."""
     if not turn.reference:
         return None
     prediction = Prediction(turn.text, turn.rewrite, turn.reference)
     text, rewrite, _ = prediction.tokens
     if not prediction.needs_rewrite:
         if prediction.is_right:
-            return Verdict("left alone", "rightly left alone")
-        return Verdict("needless", "needless rewrite")
+            return Verdict("left alone", "left alone, as in the reference")
+        return Verdict("needless", "the reference changes nothing")
     if rewrite == text:
         return Verdict("missed", "missed")
     if prediction.is_right:
-        return Verdict("right", "right: exact match")
+        return Verdict("exact match", "matches the reference")
     if is_on_target(prediction):
-        return Verdict("right", "right: on target" if is_fixed(prediction) else "right in part")
-    return Verdict("wrong", "wrong rewrite")
+        share = "" if is_fixed(prediction) else "a few of "
+        return Verdict("on target", f"adds {share}the reference’s words")
+    return Verdict("off target", "differs from the reference")
 
 
 def difference_from_reference(turn: Rewrite) -> list[Piece] | None:

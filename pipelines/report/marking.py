@@ -10,6 +10,7 @@ from itertools import groupby, pairwise
 from typing import Any, NamedTuple
 
 from cgm_core.text.edits import apply_edits, find_edits
+from cgm_core.text.english import UNSCORED_WORDS
 from cgm_core.text.words import is_mark, plain_words, split_words
 from schemas import Edit, Rewrite
 
@@ -88,8 +89,9 @@ def _copied_spans(insert: str, source: str) -> Iterator[tuple[int, int]]:
     runs.sort(key=lambda run: -sum(map(len, {word.key for word in run})))
     for place, run in enumerate(runs):
         found = wanted.intersection(word.key for word in run)
-        # A stray "the" or "of" elsewhere in the turn is no source.
-        if place == 0 or any(len(key) > 3 or not key.isascii() for key in found):
+        # A stray "the" or "of" is no source, nor is a short word apart from the longest run.
+        named = found - UNSCORED_WORDS
+        if any(place == 0 or len(key) > 3 or not key.isascii() for key in named):
             wanted -= found
             yield run[0].start, run[-1].end
 

@@ -39,6 +39,8 @@ def _environment() -> Environment:
         "score": wording.score,
         "chance": wording.chance,
         "signed": wording.signed,
+        "change": wording.change,
+        "setting": wording.setting,
         "metric_name": wording.metric_name,
         "meaning": wording.meaning,
     }

@@ -2,7 +2,7 @@
 
 _METRICS = {
     "fixed": "Fixed, of the turns that needed it",
-    "on_target": "Right, of the rewrites",
+    "on_target": "On target, of the rewrites",
     "exact_match": "Exact match",
     "exact_match_needed": "Exact match, rewrite needed",
     "exact_match_complete": "Complete turns left alone",
@@ -31,9 +31,9 @@ _METRICS = {
 _MEANINGS = {
     "anaphora": "a word such as “it” is replaced",
     "ellipsis": "missing words are added",
-    "others": "the reference changes nothing",
+    "others": "no word is replaced or added",
     "fixed": "at least half of the missing words were restored",
-    "on_target": "on target: at least half of the added words are the reference’s",
+    "on_target": "at least half of the added words are the reference’s",
     "exact_match_complete": "a turn is complete if its reference changes nothing",
     "exact_match": "the turn ends up word for word as its reference, whether or not it was touched",
     "restored_f1": "high when the words added are all of the missing words, and no others",
@@ -64,6 +64,12 @@ def many(n: int, noun: str) -> str:
     return f"{n:,} {noun}{'' if n == 1 else 's'}"
 
 
+def setting(value: object) -> str:
+    if isinstance(value, list | tuple):
+        return ",".join(map(str, value))
+    return "default" if value is None else str(value)
+
+
 def score(value: float | None) -> str:
     return "–" if value is None else f"{value:.1f}"
 
@@ -71,6 +77,10 @@ def score(value: float | None) -> str:
 def chance(value: float | None) -> str:
     """From 0 to 1, as the columns and the flags have it."""
     return "–" if value is None else f"{value:.2f}"
+
+
+def change(n: int) -> str:
+    return f"{n:+,}".replace("-", "\N{MINUS SIGN}") if n else "0"
 
 
 def signed(value: float | None) -> str:

@@ -21,6 +21,7 @@ from pipelines.runners.base import Stage
 from pipelines.stages import chunks
 from pipelines.stages.merge_all import MergeAll
 from pipelines.summary import SummarySettings
+from pipelines.summary.days import day_statistics
 from pipelines.summary.llm_usage import llm_statistics
 from pipelines.summary.merging import Statistics, without_text
 from schemas import Rewrite, arrow
@@ -101,6 +102,7 @@ def _count_part(part: PartFile, settings: SummarySettings) -> tuple[str, _Found]
 def _spread(part: PartFile, groups: int) -> Iterator[tuple[int, Any]]:
     """Chunks and a `_Found`. Told of that union, Beam may seek a schema for it and fail."""
     rewrites, found = _read(part)
+    found.statistics.update(day_statistics(part.root, rewrites))
     yield zlib.crc32(part.path.encode()) % groups, found
     yield from chunks.pack(rewrites, groups)
 
@@ -159,7 +161,8 @@ def _write(
             f"but {folder.path(REJECTED)} has {found.rejected} rows"
         )
     series = Series(tuple(folders), tuple(each.read_run() for each in folders))
-    run = series.description | {"warnings": tally.warnings}
+    runs = {each.root: run for each, run in zip(folders, series.runs, strict=True)}
+    run = series.description | {"warnings": tally.warnings, "runs": runs}
     summary.write_summary(found.statistics, output or folder.root, run, settings)
     kept = found.statistics if settings.report_samples else without_text(found.statistics)
     files.write_json(files.join(output or folder.root, statistics_name), kept)

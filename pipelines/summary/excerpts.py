@@ -2,27 +2,19 @@
 
 import heapq
 from collections.abc import Iterable, Sequence
-from itertools import islice
 from typing import Any
 
-from cgm_core.generators.llm.answer_checks import find_llm_fault
-from cgm_core.text.faithfulness import Fault, find_fault
 from cgm_core.text.words import plain_words
 from pipelines.report.explaining import difference_from_reference, explain, judge
 from pipelines.report.marking import mark_changes, mark_dialogue, shorten
-from pipelines.summary.contexts import with_history
-from pipelines.summary.groups import label, true_type
+from pipelines.summary.groups import label, shown_type
 from pipelines.summary.merging import rank, sample
-from schemas import Example, Rejected, Rewrite
-from schemas.checkpoint import Faithfulness
+from schemas import Rejected, Rewrite
 
 PHRASES_SAMPLED = 2000
 _REJECTED_SHOWN = 10
 _TURNS_SHOWN = 30
 _TURNS_OF_LEAD_IN = 8
-# A row does not hold the fault in its candidate, so that is found again, by the strictest rule.
-_RULE = Faithfulness(language="en")
-_NOT_FOUND_AGAIN = Fault("was cut off unfinished, or broke a rule of an earlier version")
 
 
 def sample_dialogues(dialogues: Iterable[list[Rewrite]], size: int) -> dict[str, Any]:
@@ -67,22 +59,21 @@ def _dialogue(turns: Sequence[Rewrite]) -> dict[str, Any]:
     first_notable = next((i for i, turn in enumerate(turns) if _is_notable(turn)), 0)
     start = max(0, min(first_notable - _TURNS_OF_LEAD_IN, len(turns) - _TURNS_SHOWN))
     shown = turns[start : start + _TURNS_SHOWN]
-    examples = (example for _, example in islice(with_history(turns), start, None))
     return {
         "id": label(turns[0].dialogue_id),
         "domains": list(dict.fromkeys(label(turn.domain) for turn in shown if turn.domain)),
         "turns_before": start,
         "turns_after": len(turns) - start - len(shown),
-        "turns": list(map(_turn, shown, mark_dialogue(shown), examples)),
+        "turns": list(map(_turn, shown, mark_dialogue(shown))),
     }
 
 
-def _turn(turn: Rewrite, pieces: list[Any], example: Example) -> dict[str, Any]:
+def _turn(turn: Rewrite, pieces: list[Any]) -> dict[str, Any]:
     shown = {
         "role": turn.role,
         "status": turn.status,
-        "why": None if turn.reason == "role" else explain(turn, _fault(turn, example)),
-        "type": true_type(turn) or turn.predicted_type,
+        "why": None if turn.reason == "role" else explain(turn),
+        "type": shown_type(turn),
         "need": turn.need,
         # For a turn left as it was, `need` says more, and two numbers would seem to disagree.
         "confidence": None if turn.status == "unchanged" else turn.confidence,
@@ -95,11 +86,3 @@ def _turn(turn: Rewrite, pieces: list[Any], example: Example) -> dict[str, Any]:
         shown |= {"verdict": verdict.kind, "verdict_title": verdict.title}
         shown["reference"] = difference_from_reference(turn)
     return {key: value for key, value in shown.items() if value is not None}
-
-
-def _fault(turn: Rewrite, example: Example) -> Fault | None:
-    if turn.reason != "unfaithful" or turn.candidate is None:
-        return None
-    if turn.rewritten_by == "llm":
-        return find_llm_fault(example, turn.candidate, _RULE.language) or _NOT_FOUND_AGAIN
-    return find_fault(example, turn.candidate, _RULE) or _NOT_FOUND_AGAIN

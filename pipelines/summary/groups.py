@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from cgm_core.metrics import Counts
 from cgm_core.text.edits import find_edits, utterance_type
 from pipelines.summary.merging import Statistics, add, merge_statistics
-from schemas import Turn
+from schemas import Rewrite, Turn
 
 _LONGEST_LABEL = 200
 
@@ -22,6 +22,15 @@ def true_type(turn: Turn) -> str | None:
     if turn.reference:
         return utterance_type(turn.text, find_edits(turn.text, turn.reference))
     return None
+
+
+def shown_type(turn: Rewrite) -> str | None:
+    """The true type, else that of the rewrite that was made or withheld."""
+    if known := true_type(turn):
+        return known
+    if turn.candidate is not None:
+        return utterance_type(turn.text, find_edits(turn.text, turn.candidate))
+    return turn.predicted_type if turn.status == "rewritten" else None
 
 
 def grouped(counted: Iterable[tuple[Turn, Mapping[str, Counts]]]) -> Statistics:

@@ -16,7 +16,7 @@ Statistics = dict[str, Any]
 
 MOST_LABELS = 100
 OTHER_LABELS = "(other)"
-_TABLES = ("utterance_type", "domain", "reasons", "rejected")
+_TABLES = ("utterance_type", "shown_types", "domain", "reasons", "rejected")
 _SAMPLES = ("dialogues", "phrases", "rejected_records")
 
 

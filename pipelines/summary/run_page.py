@@ -7,10 +7,11 @@ from typing import Any
 
 from cgm_core.metrics import Counts, coverage, gate
 from cgm_core.metrics.basics import ONE, percent
-from cgm_core.metrics.outcomes import STATUSES, TYPES
+from cgm_core.metrics.outcomes import STATUSES
 from pipelines.report.explaining import CAUSES
 from pipelines.report.page import render
 from pipelines.report.wording import CHARTED_METRICS, HEADLINE_METRICS
+from pipelines.summary.days import days_of, differences
 from pipelines.summary.llm_usage import told_of_llm
 from pipelines.summary.merging import MOST_LABELS, OTHER_LABELS, Statistics, sampled
 from pipelines.summary.metric_rows import MetricRow, metric_rows, overall, rejected_count
@@ -47,6 +48,7 @@ class Group:
 
 
 def render_run(statistics: Statistics, run: Mapping[str, Any]) -> str:
+    """`run["runs"]` has each run.json by its folder, where the report is over several."""
     counts, groups = overall(statistics), _groups(statistics)
     [everything] = groups["all"]
     dialogues = sampled(statistics, "dialogues")
@@ -54,26 +56,36 @@ def render_run(statistics: Statistics, run: Mapping[str, Any]) -> str:
         statistics.get("coverage", {}), counts.get("right", 0), everything.labelled
     )
     domains = [group for group in groups["domain"] if group.turns]
+    runs = run.get("runs", {})
+    own_thresholds = set(map(_own_threshold, runs.values() or [run]))
+    own_threshold = next(iter(own_thresholds)) if len(own_thresholds) == 1 else None
+    roles = sorted(statistics.get("totals", {}).get("roles", {}), reverse=True)
     return render(
         "run.html",
         run=run,
+        turn_noun=f"{' and '.join(roles) or 'user'} turn",
+        days=days_of(statistics, list(runs)) if len(runs) > 1 else [],
+        differences=differences(list(runs.values())) if len(runs) > 1 else {},
         llm=told_of_llm(statistics),
         counts=Counter(counts),
         totals=Counter(statistics.get("totals", {})),
         expected_incomplete=counts.get("kept.need", 0) / ONE,
-        expected_right=counts.get("confidence", 0) / ONE,
+        expected_sound=counts.get("confidence", 0) / ONE,
         headline_metrics=HEADLINE_METRICS,
         charted_metrics=CHARTED_METRICS,
         statuses=_statuses(counts),
         causes=CAUSES,
-        predicted_types=TYPES,
+        shown_types={
+            name: Counter(n) for name, n in sorted(statistics.get("shown_types", {}).items())
+        },
         everything=everything,
         types=[group for group in groups["utterance_type"] if group.labelled],
         domains=sorted(domains, key=lambda g: (g.name == OTHER_LABELS, -g.turns)),
         other_labels=OTHER_LABELS,
         most_labels=MOST_LABELS,
         curve=curve,
-        thresholds=curve and _thresholds(curve, _own_threshold(run)),
+        thresholds=curve and _thresholds(curve, own_threshold),
+        thresholds_differ=len(own_thresholds) > 1,
         gate=[figure for figure in gate.figures(counts) if figure.n],
         reasons=_reasons(statistics),
         phrases=_phrases(statistics),
@@ -83,6 +95,7 @@ def render_run(statistics: Statistics, run: Mapping[str, Any]) -> str:
         rejected_count=rejected_count(statistics),
         rejected_records=sorted(sampled(statistics, "rejected_records")),
         dialogues=dialogues,
+        sampled_statuses=_sampled_statuses(dialogues),
         filters=_filters(dialogues),
     )
 
@@ -132,14 +145,20 @@ def _reasons(statistics: Statistics) -> dict[str, list[tuple[str, Counter[str]]]
 
 
 def _phrases(statistics: Statistics) -> dict[str, Any]:
-    """The commonest phrases in the sample of edits, with counts scaled up to the whole run."""
+    """The phrases that repeat most in the sample of edits, with counts scaled to the whole run."""
     phrases, edits = sampled(statistics, "phrases"), statistics.get("totals", {}).get("edits", 0)
     commonest = _commonest(Counter(filter(None, phrases)))[:_PHRASES_SHOWN]
     return {
-        "counts": [(phrase, round(n * edits / len(phrases))) for phrase, n in commonest],
+        "counts": [(phrase, round(n * edits / len(phrases))) for phrase, n in commonest if n > 1],
         "sampled": len(phrases),
         "is_estimate": len(phrases) < edits,
     }
+
+
+def _sampled_statuses(dialogues: list[dict[str, Any]]) -> Counter[str]:
+    """Only the other speakers' turns have no `why`."""
+    turns = (turn for dialogue in dialogues for turn in dialogue["turns"])
+    return Counter(turn["status"] for turn in turns if "why" in turn)
 
 
 def _filters(dialogues: list[dict[str, Any]]) -> dict[str, list[str]]:

@@ -10,7 +10,7 @@ from cgm_core.rewriting.history import is_spoken
 from pipelines.report.explaining import cause, judge
 from pipelines.run.parts import by_dialogue
 from pipelines.summary.excerpts import sample_dialogues, sample_phrases, sample_rejected
-from pipelines.summary.groups import grouped, label
+from pipelines.summary.groups import grouped, label, shown_type
 from pipelines.summary.merging import Statistics, add, merge_statistics
 from pipelines.summary.settings import SummarySettings
 from schemas import Rejected, Rewrite
@@ -26,11 +26,14 @@ def part_statistics(rewrites: Sequence[Rewrite], settings: SummarySettings) -> S
     statistics["totals"] = {
         "dialogues": len(dialogues),
         "edits": sum(len(turn.edits) for turn in rewrites if turn.status == "rewritten"),
+        "roles": Counter(turn.role for turn in rewrites if turn.reason != "role"),
     }
-    statistics["reasons"], statistics["coverage"] = {}, {}
+    statistics["reasons"], statistics["coverage"], statistics["shown_types"] = {}, {}, {}
     for turn in rewrites:
         add(statistics["reasons"], _count_cause(turn))
         add(statistics["coverage"], coverage.count(turn))
+        if turn.status in ("rewritten", "abstained") and (kind := shown_type(turn)):
+            add(statistics["shown_types"], {kind: {turn.status: 1}})
     if settings.report_samples:
         statistics["dialogues"] = sample_dialogues(dialogues, settings.report_samples)
         statistics["phrases"] = sample_phrases(rewrites)
@@ -67,6 +70,8 @@ def _count_turns(dialogue: list[Rewrite]) -> Iterator[tuple[Rewrite, dict[str, C
             counts["unchanged"] = scores[turn.text]
             if counts["model"].keys() >= {"right", "on_target.turns"}:
                 counts["model"]["on_target.exact"] = 1
+            if turn.reason == "role":
+                counts["model"]["other_roles.labelled"] = 1
         yield turn, counts
         if is_spoken(turn):
             previous_domain = turn.domain or previous_domain

@@ -7,12 +7,15 @@ function filterDialogues(section) {
   const sample = section.querySelector(".sample");
   const more = section.querySelector(".more");
   const dialogues = [...section.querySelectorAll(".dialogue")];
+  const texts = new Map([...sample.querySelectorAll(".turn")].map((turn) => [turn, textOf(turn)]));
   let room = PAGE;
 
   // Shows the dialogues that have a fitting turn, whole: a turn cannot be judged without its history.
   function update() {
-    const wanted = [...new FormData(form)].filter(([, value]) => value);
-    const fits = (turn) => wanted.every(([key, value]) => turn.dataset[key] === value);
+    const wanted = [...new FormData(form)].filter(([, value]) => value.trim());
+    const has = (turn, key, value) =>
+      key === "words" ? texts.get(turn).includes(plain(value)) : turn.dataset[key] === value;
+    const fits = (turn) => wanted.every(([key, value]) => has(turn, key, value));
     const found = [];
     let turnsFound = 0;
     for (const dialogue of dialogues) {
@@ -37,14 +40,15 @@ function filterDialogues(section) {
   }
 
   function restore() {
-    for (const select of form.querySelectorAll("select")) {
-      select.value = history.state?.choices[select.name] ?? "";
+    for (const field of form.querySelectorAll("input, select")) {
+      field.value = history.state?.choices[field.name] ?? "";
     }
     room = history.state?.room ?? PAGE;
     update();
   }
 
-  form.addEventListener("change", () => {
+  form.addEventListener("submit", (event) => event.preventDefault());
+  form.addEventListener("input", () => {
     room = PAGE;
     update();
     sample.scrollIntoView();
@@ -61,6 +65,23 @@ function filterDialogues(section) {
   restore();
 }
 
+// What a search finds a turn by: its text before and after the edits, its cause and its dialogue.
+function textOf(turn) {
+  const without = (text, tag) =>
+    [...text.childNodes].map((node) => (node.localName === tag ? "" : node.textContent)).join("");
+  const versions = [...turn.querySelectorAll(".text")].flatMap((text) => [
+    without(text, "del"),
+    without(text, "ins"),
+  ]);
+  const labels = [turn.querySelector(".why"), turn.parentElement.querySelector("h3")];
+  return [...versions, ...labels.map((label) => label?.textContent ?? "")].map(plain).join("\n");
+}
+
+// An addition is shown with its leading space outside it, so a space before a mark is ignored.
+function plain(text) {
+  return text.toLowerCase().replace(/\s+/g, " ").replace(/ (?=\p{P})/gu, "").trim();
+}
+
 function many(n, noun) {
   return `${n.toLocaleString("en")} ${noun}${n === 1 ? "" : "s"}`;
 }
@@ -75,7 +96,9 @@ function lightSources(section) {
       mark.classList.add("lit");
     }
   }
-  section.addEventListener("pointerover", light);
+  // A finger that starts a swipe is also over something, and must not put the light out.
+  section.addEventListener("pointerover", (event) => event.pointerType === "touch" || light(event));
+  section.addEventListener("click", light);
   section.addEventListener("focusin", light);
 }
 

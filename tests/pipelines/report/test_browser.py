@@ -11,7 +11,7 @@ from pipelines.evaluation.comparison_files import write_comparison
 from pipelines.summary import SummarySettings
 from schemas import Rejected
 from tests.made_rewrites import dialogue, flat, reply, turn, varied_dialogues, withheld
-from tests.pipelines.report.pages import SMALL, write
+from tests.pipelines.report.pages import SMALL, write, write_days
 
 PHONE = {"width": 360, "height": 640}
 
@@ -78,7 +78,7 @@ def test_filters_combine(tab, tmp_path):
 
     assert visible() == ["right", "withheld", "wrong"]
     assert visible(verdict="missed") == ["withheld"]
-    assert visible(verdict="wrong", status="rewritten") == ["wrong"]
+    assert visible(verdict="off target", status="rewritten") == ["wrong"]
     assert visible(type="anaphora") == []
     assert tab.inner_text("output") == "No turn in the sample fits"
     assert visible(verdict="") == ["right"]
@@ -90,6 +90,45 @@ def test_pointing_at_an_edit_lights_its_own_source(tab, tmp_path):
     tab.goto(write(tmp_path, flat(SMALL)).as_uri())
     tab.hover("ins:text('is Nandos')")
     assert tab.locator("mark.lit").all_inner_texts() == ["Nandos"]
+
+
+def test_on_a_phone_a_source_stays_lit_through_a_swipe(browser, tmp_path):
+    with browser.new_context(viewport=PHONE, has_touch=True, is_mobile=True) as phone:
+        tab = phone.new_page()
+        tab.goto(write(tmp_path, flat(SMALL)).as_uri())
+        tab.tap("ins:text('is Nandos')")
+        touch = phone.new_cdp_session(tab)
+        for kind, places in ("Start", [400]), ("Move", [450]), ("Move", [500]), ("End", []):
+            points = [{"x": 300, "y": y} for y in places]
+            touch.send("Input.dispatchTouchEvent", {"type": f"touch{kind}", "touchPoints": points})
+        assert tab.locator("mark.lit").all_inner_texts() == ["Nandos"]
+
+
+def test_the_search_covers_the_whole_sample_as_typed_and_as_rewritten(tab, tmp_path):
+    others = [dialogue(f"d{n}", turn("Why?", "Why Rome?")) for n in range(12)]
+    sought = dialogue("last", turn("Any parking?"))
+    tab.goto(write(tmp_path, flat([*SMALL, *others, sought])).as_uri())
+    for words in "ANY  park", "where is it?", "is the golden wok?", "how far?", "below the thr":
+        tab.fill("[name=words]", words)
+        tab.press("[name=words]", "Enter")
+        assert tab.inner_text("output") == "1 turn in 1 dialogue", words
+        assert tab.locator(".found:visible").count() == 1
+
+
+def test_the_type_filter_finds_what_the_outcomes_count(tab, tmp_path):
+    rewrites = dialogue(
+        "d",
+        turn("Is it far?", "Is Rome far?"),
+        turn("Is it far?", "Is it far to Rome?", reference="Is Rome far?"),
+        withheld("Why?", "Why Rome?"),
+        turn("Thanks"),
+    )
+    tab.goto(write(tmp_path, rewrites).as_uri())
+    counted = {row[0]: row[-2:] for row in cells(tab, "#types tbody tr")}
+    assert counted == {"anaphora": ["2", "0"], "ellipsis": ["0", "1"]}
+    for name, turns in counted.items():
+        tab.select_option("[name=type]", name)
+        assert tab.locator(".found").count() == sum(map(int, turns))
 
 
 def varied(folder, dialogues=30):
@@ -110,15 +149,19 @@ def test_every_turn_says_what_happened_and_why(tab, tmp_path):
         "below the threshold · confidence 0.10": withheld(
             **asked, candidate="Is Rome far?", confidence=0.1
         ),
-        "adds what was not said (“oslo”)": withheld(
-            **asked, candidate="Is Oslo far?", reason="unfaithful"
+        "broke a rule (drops a word: to)": withheld(
+            **asked, candidate="Is Oslo far?", reason="unfaithful", fault="drops a word: to"
         ),
-        "cut off unfinished": withheld(**asked, candidate="Is Rome far?", reason="unfaithful"),
+        "checks: the rewrite broke a rule": withheld(
+            **asked, candidate="Is Rome far?", reason="unfaithful"
+        ),
+        "another language": turn(**asked, status="skipped", reason="language"),
         "failed: KeyError: 3": turn(**asked, status="failed", reason="KeyError: 3"),
     }
     dialogues = [dialogue(why, reply("Try Rome."), said) for why, said in expected.items()]
     tab.goto(write(tmp_path, flat(dialogues)).as_uri())
     tab.select_option("[name=verdict]", "missed")
+    tab.click(".more")
     assert tab.locator(".found .tag.missed:visible").count() == len(expected)
     for shown in tab.locator(".dialogue").all():
         assert shown.locator("h3").inner_text().strip() in shown.locator(".why").inner_text()
@@ -130,7 +173,7 @@ def test_a_rewrite_is_marked_against_its_reference(tab, tmp_path):
     tab.goto(write(tmp_path, [said]).as_uri())
     assert tab.locator(".turn .difference del").all_inner_texts() == ["Oslo"]
     assert tab.locator(".turn .difference ins").all_inner_texts() == ["Rome"]
-    assert tab.inner_text(".tag") == "right: on target"
+    assert tab.inner_text(".tag") == "adds the reference’s words"
 
 
 def test_domains_are_counted_as_the_whole_is(tab, tmp_path):
@@ -138,7 +181,7 @@ def test_domains_are_counted_as_the_whole_is(tab, tmp_path):
     rewrites = dialogue("1", turn("Hi"), reply("Rome."), rewritten, reply("So."), domain="a")
     rewrites += dialogue("2", rewritten, reply("So."), domain="b")
     tab.goto(write(tmp_path, rewrites).as_uri())
-    assert tab.inner_text("h1") == "2 of 3 turns were rewritten."
+    assert tab.inner_text("h1") == "2 of 3 user turns were rewritten."
     assert cells(tab, "#domains tbody tr") == [
         ["a", "2", "50.0", "0.80"],
         ["b", "1", "100.0", "0.80"],
@@ -146,7 +189,7 @@ def test_domains_are_counted_as_the_whole_is(tab, tmp_path):
     ]
 
 
-def test_each_threshold_says_what_it_drops(tab, tmp_path):
+def test_each_threshold_counts_from_the_runs_own(tab, tmp_path):
     rewrites = dialogue(
         "d",
         turn("Why?", "Why Rome?", reference="Why Rome?", confidence=0.9),
@@ -156,20 +199,22 @@ def test_each_threshold_says_what_it_drops(tab, tmp_path):
     )
     tab.goto(write(tmp_path, rewrites, run={"settings": {"min_confidence": 0.33}}).as_uri())
     assert [" ".join(row) for row in cells(tab, "#threshold tbody tr")[3:7]] == [
-        "0.3 0 0 4 100.0 66.7of 3 66.7",
-        "0.33 this run 1 0 3 75.0 50.0of 2 33.3",
-        "0.4 1 0 3 75.0 50.0of 2 33.3",
-        "0.5 1 1 2 50.0 100.0of 1 33.3",
+        "0.3 +1 0 4 100.0 66.7of 3 66.7",
+        "0.33 this run 0 0 3 75.0 50.0of 2 33.3",
+        "0.4 0 0 3 75.0 50.0of 2 33.3",
+        "0.5 0 −1 2 50.0 100.0of 1 33.3",
     ]
 
 
 def test_after_back_the_filters_and_the_list_are_as_they_were(tab, tmp_path):
     def state():
         shown = tab.locator(".dialogue:visible h3").all_inner_texts()
-        return tab.input_value("[name=status]"), tab.inner_text("output"), shown
+        chosen = [tab.input_value(f"[name={name}]") for name in ("status", "words")]
+        return chosen, tab.inner_text("output"), shown
 
     tab.goto(varied(tmp_path, 60))
     tab.select_option("[name=status]", "rewritten")
+    tab.fill("[name=words]", "e")
     tab.click(".more")
     before = state()
     assert len(before[2]) == 16
@@ -229,12 +274,13 @@ def pages(tmp_path_factory):
         "no references": write(folder / "b", bare),
         "rejected": write(folder / "c", rewrites, rejected),
         "no samples": write(folder / "d", rewrites, rejected, shown=0),
+        "days": write_days(folder / "e", is_alike=False),
         "comparison": folder / "report.html",
     }
 
 
 @pytest.mark.parametrize(
-    "name", ["references", "no references", "rejected", "no samples", "comparison"]
+    "name", ["references", "no references", "rejected", "no samples", "days", "comparison"]
 )
 def test_every_kind_of_page_can_be_read(tab, pages, name):
     tab.goto(pages[name].as_uri())

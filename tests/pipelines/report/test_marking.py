@@ -29,6 +29,13 @@ def test_a_source_is_the_copied_words_and_no_stray_article():
     assert ["added", "the Golden Wok north", "1.0", []] in rewritten
 
 
+def test_a_small_word_alone_is_no_source():
+    turns = dialogue(
+        "d", reply("Check that the routers work."), turn("Did it", "Did the router", source=0)
+    )
+    assert sources(mark_dialogue(turns)[0]) == []
+
+
 def test_a_source_may_lie_in_an_earlier_rewrite():
     turns = dialogue("d", turn("Is it far?", "Is Rome far?"), turn("Why?", "Why Rome?", source=0))
     assert ["added", "Rome", "0.0", ["1.0"]] in mark_dialogue(turns)[0]

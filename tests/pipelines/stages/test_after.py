@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 import shutil
 from types import SimpleNamespace
 
@@ -11,6 +12,7 @@ from pipelines import evaluate, ingest, rewrite
 from pipelines.run.series import open_runs
 from pipelines.stages import chunks
 from schemas.errors import InputError
+from tests.pipelines.report.pages import Page
 from tests.pipelines.support import (
     copy_task,
     error_line,
@@ -121,6 +123,10 @@ def test_several_days_are_scored_and_reviewed_as_one(days, tmp_path, capsys):
     assert evaluate.main([*inputs, f"--output={tmp_path}", f"--review={tmp_path}/days.csv"]) == 0
     assert "75 turns in 15 dialogues" in capsys.readouterr().out
     assert read_json(tmp_path / "metrics.json") == read_json(days.whole / "metrics.json")
+    page = Page(tmp_path / "report.html").text
+    own = [[row for row in rewrites_in(folder) if row.role == "user"] for folder in days.runs]
+    for folder, rows in zip(days.runs, own, strict=True):
+        assert re.search(rf"{folder.name} (\d+-\d\d-\d\d( to )?)*{len(rows)} ", page)
     assert evaluate.main([f"--input={days.whole}", f"--review={tmp_path}/whole.csv"]) == 0
     assert sheet("days.csv") == sheet("whole.csv")
 
