@@ -1,8 +1,9 @@
 """`--preview`: the first dialogues, rewritten in the terminal. Nothing is written."""
 
 import time
-from collections.abc import Callable, Container, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import TYPE_CHECKING, Any, get_args
 
 import pyarrow as pa
@@ -13,13 +14,14 @@ from cgm_core.generators.llm.ledger import Ledger
 from cgm_core.generators.llm.server import check_server
 from pipelines.cli.llm_forecast import forecast
 from pipelines.readers.dialogues import reject_if_too_long
+from pipelines.readers.linking.saved_chats import undated_id
 from pipelines.readers.reading import ReadCounts, read_split, worded
 from pipelines.readers.split import Split
 from pipelines.report.terminal import printable
 from pipelines.run.folder import LINKS, REWRITES
 from pipelines.run.progress import duration
 from pipelines.stages import stored_links
-from pipelines.stages.continuing import Dialogue, by_id, go_on
+from pipelines.stages.continuing import Dialogue, LogKinds, by_id, go_on
 from pipelines.stages.logs import Logs
 from pipelines.transforms.pinned_checkpoint import PinnedCheckpoint
 from schemas import Rejected, Rewrite, Turn
@@ -67,6 +69,9 @@ def preview(
         )
     chosen = [d for d in _assembled(sample, logs) if d.turns and not reject_if_too_long(d.turns)]
     chosen = chosen[:dialogues]
+    if not chosen and logs.earlier and not sample.rejected:
+        console.print("Nothing is new since the earlier runs, as far as the preview reads.")
+        return
     if not chosen:
         raise InputError("the input holds no dialogue that can be read")
 
@@ -149,19 +154,21 @@ def _read_start(splits: Sequence[Split], wanted: int) -> _Sample:
 def _assembled(sample: _Sample, logs: Logs) -> list[Dialogue]:
     """In the log's order. Earlier runs are read through here, as there are no workers."""
 
-    def earlier(table: str, read: Callable[[pa.Table], list[Any]], ids: Container[str]) -> Any:
-        parts = logs.earlier.parts(table) if logs.earlier else []
-        return by_id(
-            turn for part in parts for turn in read(part.read()) if turn.dialogue_id in ids
-        )
+    def earlier(table: str, read: Callable[[pa.Table], list[Any]], names: Iterable[str]) -> Any:
+        ids, parts = set(map(undated_id, names)), logs.earlier.parts(table) if logs.earlier else []
+        return [[t for t in read(p.read()) if undated_id(t.dialogue_id) in ids] for p in parts]
 
-    unlinked = earlier(LINKS, stored_links.from_table, sample.dialogues)
+    kinds = LogKinds.of(logs.splits)
+    unlinked = list(map(by_id, earlier(LINKS, stored_links.from_table, sample.dialogues)))
     linked = [
-        stored_links.link_after(turns, unlinked.get(key, ()))[0]
+        stored_links.link_after(turns, [part.get(key, ()) for part in unlinked], kinds.row_logs)[0]
         for key, turns in sample.dialogues.items()
     ]
-    rows = earlier(REWRITES, table_to_rewrites, {t.dialogue_id for turns in linked for t in turns})
-    return [dialogue for turns in linked for dialogue in go_on(turns, rows)]
+    turns = [turn for each in linked for turn in each.turns]
+    rank = {name: at for at, name in enumerate({turn.dialogue_id: None for turn in turns})}
+    rows = by_id(chain.from_iterable(earlier(REWRITES, table_to_rewrites, rank)))
+    new = (dialogue for dialogue in go_on(turns, rows, kinds) if dialogue.turns)
+    return sorted(new, key=lambda dialogue: rank.get(dialogue.turns[0].dialogue_id, len(rank)))
 
 
 def _shown(turn: Rewrite) -> Text:

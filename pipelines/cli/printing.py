@@ -35,6 +35,10 @@ def print_outcome(folder: RunFolder) -> None:
             f"{many(len(run['passed_over']), 'file')} and "
             f"{many(manifest['repeated_turns'], 'repeated turn')}."
         )
+    elif repeated := manifest.get("repeated_turns"):
+        print(f"Left out {many(repeated, 'turn')} that other records repeat or replace.")
+    if empty := manifest.get("empty_records"):
+        print(f"{many(empty, 'record')} had no messages.")
     if unsampled := manifest.get("unsampled_turns"):
         print(f"--sample left out {many(unsampled, 'turn')}.")
     print(printable(f"Output: {folder.root}"))

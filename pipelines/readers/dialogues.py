@@ -10,7 +10,7 @@ from typing import cast
 
 from pipelines.readers import limits
 from pipelines.readers.discovery.planning import plan_reading
-from pipelines.readers.linking.link import link
+from pipelines.readers.linking.link import link, row_logs_of
 from pipelines.readers.order import records_in_order
 from pipelines.readers.reading import ReadCounts, read_split, worded
 from pipelines.readers.records import UNNUMBERED, as_json, rejection
@@ -63,10 +63,10 @@ def read_dialogues(
     items = [item for split in splits for item in read_split(split, counts)]
     for warning in worded(counts.warnings):
         _logger.warning("%s", warning)
-    turns, unlinked = link(item for item in items if isinstance(item, Turn))
-    rejected = [item for item in items if isinstance(item, Rejected)] + unlinked
+    linked = link((item for item in items if isinstance(item, Turn)), row_logs_of(splits))
+    rejected = [item for item in items if isinstance(item, Rejected)] + linked.rejected
     dialogues = []
-    for dialogue in assemble(turns):
+    for dialogue in assemble(linked.turns):
         if rejections := reject_if_too_long(dialogue):
             rejected += rejections
         else:

@@ -10,15 +10,20 @@ from operator import attrgetter, itemgetter
 from schemas import Turn
 
 _EARLIEST = datetime.min.replace(tzinfo=UTC)
+_record = attrgetter("source_file", "source_line")
 
 
-def records_in_order(turns: Iterable[Turn]) -> list[list[Turn]]:
-    """A record's turns stay together, at its first timestamp, or behind the record before it."""
+def records_in_order(*runs: Iterable[Turn]) -> list[list[Turn]]:
+    """A record's turns stay together, at its first timestamp, or behind the record before it.
+
+    Each argument has the turns that one run read, oldest first.
+    """
     records, time = [], _EARLIEST
-    for _, group in groupby(sorted(turns, key=_place), attrgetter("source_file", "source_line")):
-        record = list(group)
-        time = next((turn.timestamp for turn in record if turn.timestamp), time)
-        records.append((time, record))
+    for turns in runs:
+        for _, group in groupby(sorted(turns, key=_place), _record):
+            record = list(group)
+            time = next((turn.timestamp for turn in record if turn.timestamp), time)
+            records.append((time, record))
     return [record for _, record in sorted(records, key=itemgetter(0))]
 
 

@@ -1,5 +1,6 @@
 """The runs that a run goes on from: finding them, and the files that they have read."""
 
+import hashlib
 import logging
 from collections import defaultdict
 from collections.abc import Sequence
@@ -10,8 +11,8 @@ from pipelines import files
 from pipelines.run.fingerprints import fingerprint_like
 from pipelines.run.folder import RUN, RunFolder
 from pipelines.run.series import Series, open_runs
-from schemas.errors import InputError
 
+_BLOCK_BYTES = 2**20
 _logger = logging.getLogger(__name__)
 
 
@@ -58,13 +59,13 @@ class UnreadFiles:
         for run in earlier.runs:
             for file in [*run["inputs"], *run["passed_over"]]:
                 self._read[file["bytes"]].append(file)
+        hashed = (file for same in self._read.values() for file in same)
+        self._hashed = [file for file in hashed if file["fingerprint"].startswith("sha256:")]
 
     def __call__(self, sizes: dict[str, int]) -> dict[str, int]:
         with ThreadPoolExecutor(16) as threads:
             self.passed_over = list(filter(None, threads.map(self._if_read, sizes, sizes.values())))
         read = {file["path"] for file in self.passed_over}
-        if len(read) == len(sizes):
-            raise InputError("nothing is new: the earlier runs have read every file of the input")
         return {path: size for path, size in sizes.items() if path not in read}
 
     def _if_read(self, path: str, size: int) -> dict[str, Any] | None:
@@ -78,4 +79,19 @@ class UnreadFiles:
         for kind in {fingerprint.partition(":")[0] for fingerprint in known}:
             if (fingerprint := fingerprint_like(kind, path)) in known:
                 return {"path": path, "bytes": size, "fingerprint": fingerprint}
+        if self._was_compressed_since(path):
+            return {"path": path, "bytes": size, "fingerprint": fingerprint_like("sha256", path)}
         return None
+
+    def _was_compressed_since(self, path: str) -> bool:
+        """Rotation compresses yesterday's log. No more is unpacked than the largest log had."""
+        if not files.is_compressed(path) or files.is_remote(path):
+            return False
+        name = path.rpartition(".")[0]
+        known = [file for file in self._hashed if file["path"] == name or not self._by_name_only]
+        digest, room = hashlib.sha256(), max((file["bytes"] for file in known), default=-1)
+        with files.open_bytes(path) as stream:
+            while room >= 0 and (block := stream.read(_BLOCK_BYTES)):
+                digest.update(block)
+                room -= len(block)
+        return any(file["fingerprint"] == f"sha256:{digest.hexdigest()}" for file in known)

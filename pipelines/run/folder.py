@@ -5,7 +5,10 @@ import json
 from dataclasses import dataclass
 from typing import Any
 
+from pydantic import ValidationError
+
 from pipelines import files
+from pipelines.run.counts import SavedCounts, SavedManifest
 from pipelines.run.parts import FIRST_PART, PART_NAME
 from pipelines.run.stored import PartFile
 from schemas import Rejected, Rewrite, arrow
@@ -58,7 +61,8 @@ class RunFolder:
         source = next(filter(self.has, (INGEST, MANIFEST)), None)
         if source is None:
             return []
-        run, counts = self.read_run(), files.read_json(self.path(source))
+        run = self.read_run()
+        counts = self.read_counts() if source == INGEST else self.read_manifest()
         entries = {f"{TURNS}/{name}": {"rows": rows} for name, rows in counts["parts"].items()}
         entries |= counts.get("files", {})
         parts = []
@@ -101,7 +105,22 @@ class RunFolder:
                 f"the run in {self.root} is unfinished: "
                 "repeat its command, without --overwrite, to resume"
             )
-        return dict(files.read_json(self.path(MANIFEST)))
+        return self._read_checked(MANIFEST, SavedManifest)
+
+    def read_counts(self) -> dict[str, Any]:
+        """`ingest.json`."""
+        return self._read_checked(INGEST, SavedCounts)
+
+    def _read_checked(self, name: str, model: type[SavedCounts | SavedManifest]) -> dict[str, Any]:
+        data = files.read_bytes(self.path(name))
+        try:
+            model.model_validate_json(data, strict=True)
+        except ValidationError:
+            raise DamagedPart(
+                f"{self.path(name)} is damaged; "
+                "to redo it, repeat that run's command without --overwrite"
+            ) from None
+        return dict(json.loads(data))
 
     def holds_a_run(self) -> bool:
         """Of any version. Other programs also write files called `run.json` or `metrics.json`."""

@@ -31,7 +31,7 @@ def shares_of(cap: int | None, parts: Mapping[str, int]) -> dict[str, int | None
     """Workers cannot count together, so each part has a share of the cap, by its turns."""
     if cap is None:
         return dict.fromkeys(parts)
-    names, turns = sorted(parts), sum(parts.values())
+    names, turns = sorted(parts), sum(parts.values()) or 1
     bounds = (cap * before // turns for before in accumulate(map(parts.__getitem__, names)))
     return {n: end - start for n, (start, end) in zip(names, pairwise([0, *bounds]), strict=True)}
 

@@ -1,15 +1,13 @@
 """What ingest counted. Once it is in `ingest.json`, that stage is done."""
 
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, fields
 from typing import Any
 
 from pipelines import files
 from pipelines.run.folder import INGEST, REJECTED, RunFolder
 from schemas.errors import AccountingError, InputError
 
-_COUNTS = ("read", "accepted", "rejected", "turns", "dialogues", "duplicates", "unsampled")
-_COUNTS_AFTER = ("continued", "late", "repeated")
 _MOST_WARNINGS = 10
 
 
@@ -23,13 +21,17 @@ class Tally:
     read: int = 0
     accepted: int = 0
     rejected: int = 0
-    turns: int = 0
+    empty: int = 0  # accepted records that hold no turn
+    turns_read: int = 0  # as the readers counted them, before any was dropped
+    copied: int = 0  # turns added, since the paths of a tree each have their common start
+    rejected_turns: int = 0  # of records that were rejected after they were read
+    turns: int = 0  # that are kept
     dialogues: int = 0
     duplicates: int = 0
     unsampled: int = 0  # turns left out by --sample
     continued: int = 0  # dialogues that go on from earlier runs
     late: int = 0  # those of them whose new turns belong before an earlier one
-    repeated: int = 0  # turns left out, since earlier runs have them
+    repeated: int = 0  # turns left out, since another record or an earlier run has them
     parts: dict[str, int] = field(default_factory=dict)
     warnings: dict[str, str] = field(default_factory=dict)  # each with a place that caused it
     files: dict[str, dict[str, Any]] = field(default_factory=dict)  # rows and sha256, by path
@@ -38,7 +40,7 @@ class Tally:
     def merge(cls, tallies: Iterable["Tally"]) -> "Tally":
         total = cls()
         for tally in tallies:
-            for name in (*_COUNTS, *_COUNTS_AFTER):
+            for name in _COUNTS:
                 setattr(total, name, getattr(total, name) + getattr(tally, name))
             total.parts |= tally.parts
             both = sorted([*total.warnings.items(), *tally.warnings.items()])
@@ -53,13 +55,19 @@ class Tally:
                 f"the workers' files are not in {folder.root}: "
                 "--output must be a path that they and this machine share"
             )
-        return cls(**files.read_json(folder.path(INGEST)))
+        names = {each.name for each in fields(cls)}
+        return cls(**{name: v for name, v in folder.read_counts().items() if name in names})
 
     def save(self, folder: RunFolder) -> None:
         if self.read != self.accepted + self.rejected:
             raise AccountingError(
                 f"{self.read} records were read, "
                 f"but {self.accepted} accepted and {self.rejected} rejected"
+            )
+        left_out = self.repeated + self.rejected_turns + self.unsampled
+        if (accepted := self.turns_read + self.copied - left_out) != self.turns:
+            raise AccountingError(
+                f"{accepted} turns were accepted, but turns has {self.turns} rows"
             )
         self.check_rows(sum(self.parts.values()), "turns")
         in_order = {name: dict(sorted(getattr(self, name).items())) for name in ("parts", "files")}
@@ -81,15 +89,20 @@ class Tally:
                 f"{first.source_file} line {first.source_line}: {first.reason} "
                 f"(all are in {folder.path(REJECTED)})"
             )
-        if self.unsampled and not self.turns:
+        # A day with nothing new has one empty part.
+        if self.unsampled and not self.parts:
             raise InputError("no dialogue fell in the sample: raise --sample")
-        if not self.turns:
-            raise InputError(f"the input holds no {'new ' if self.repeated else ''}turns")
+        if not self.parts:
+            raise InputError("the input holds no turns")
 
     def manifest(self) -> dict[str, object]:
         return {
             "records": {"read": self.read, "accepted": self.accepted, "rejected": self.rejected},
+            "empty_records": self.empty,
             "dialogues": self.dialogues,
+            "turns_read": self.turns_read,
+            "copied_turns": self.copied,
+            "rejected_turns": self.rejected_turns,
             "turns": self.turns,
             "duplicate_turns": self.duplicates,
             "continued_dialogues": self.continued,
@@ -99,3 +112,6 @@ class Tally:
             "parts": self.parts,
             "warnings": self.warnings,
         }
+
+
+_COUNTS = [each.name for each in fields(Tally) if each.type is int]

@@ -43,6 +43,12 @@ class CheckParts(beam.PTransform):
 
 
 def _written_parts(folder: RunFolder) -> list[tuple[PartFile, bool]]:
+    for name, read in (INGEST, folder.read_counts), (MANIFEST, folder.read_manifest):
+        try:
+            if folder.has(name):
+                read()
+        except DamagedPart:
+            return [(PartFile(folder.root, ".", name), False)]
     if not (recorded := folder.recorded()):
         return []
     there = {(table, name) for table in TABLES for name in folder.names(table)}

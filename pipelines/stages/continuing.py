@@ -1,34 +1,52 @@
 """Dialogues that go on from the rows of earlier runs. Plain functions, also for the preview."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
-from pathlib import PurePosixPath
+from collections import Counter, defaultdict
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import UTC, tzinfo
 from typing import NamedTuple
+from zoneinfo import ZoneInfo
 
 from pipelines.readers.dialogues import assemble
+from pipelines.readers.linking import saved_chats
+from pipelines.readers.linking.link import row_logs_of
+from pipelines.readers.linking.links import Relinked, recast
+from pipelines.readers.linking.sameness import are_far_apart, is_named_by_place, times, words
 from pipelines.readers.records import UNNUMBERED
+from pipelines.readers.split import Split
+from pipelines.stages.alignment import Clues, matching, place, written_again
 from schemas import Rewrite, Turn
 from schemas.errors import InputError
+
+Earlier = Mapping[str, Sequence[Rewrite]]
+
+
+@dataclass(frozen=True)
+class LogKinds:
+    """What the input's files are, as far as that tells a repeat from a new turn."""
+
+    row_logs: Container[str | None] = frozenset()
+    is_ingested: bool = False  # the input is another run's `turns`, whose indices are that run's
+    zone: tzinfo = UTC
+
+    @classmethod
+    def of(cls, splits: Sequence[Split]) -> "LogKinds":
+        zone = splits[0].settings.timezone if splits else "UTC"
+        is_ingested = any(split.shape == "ingested" for split in splits)
+        return cls(row_logs_of(splits), is_ingested, UTC if zone == "UTC" else ZoneInfo(zone))
 
 
 class Dialogue(NamedTuple):
     turns: list[Turn]  # the new ones
-    earlier: Sequence[Rewrite] = ()
+    earlier: Sequence[Rewrite] = ()  # all its rows so far, in the order of writing
     repeated: int = 0  # turns that were read again, and are left out
-
-    @property
-    def is_late(self) -> bool:
-        """Whether one run over all the logs would have put a new turn before an earlier one."""
-        if not self.earlier:
-            return False
-        first, last = self.turns[0], self.earlier[-1]
-        is_older = first.timestamp and last.timestamp and first.timestamp < last.timestamp
-        return bool(is_older) or first.turn_index < last.turn_index
+    relinked: int = 0  # earlier runs' turns that linking brought along, and are left out
+    is_late: bool = False  # one run over all the logs would put a new turn before an earlier one
 
 
 def as_history(row: Rewrite) -> Rewrite:
     """Without the bulk that no later turn needs."""
-    return replace(row, history=(), edits=(), candidate=None, extra=None)
+    return replace(row, history=(), edits=(), context=(), candidate=None, extra=None)
 
 
 def by_id(rows: Iterable[Rewrite]) -> dict[str, list[Rewrite]]:
@@ -38,62 +56,111 @@ def by_id(rows: Iterable[Rewrite]) -> dict[str, list[Rewrite]]:
     return dialogues
 
 
-def go_on(
-    turns: list[Turn], earlier: Mapping[str, Sequence[Rewrite]], *, is_ingested: bool = False
-) -> Iterator[Dialogue]:
-    """Assemble the turns behind their dialogues' earlier rows. A log's own indices are kept.
-
-    Those of an ingest folder are not the log's own if they start again.
-    """
+def go_on(turns: list[Turn], earlier: Earlier, kinds: LogKinds) -> Iterator[Dialogue]:
+    """Assemble the turns behind their dialogues' earlier rows, without those that are written."""
+    dialogues = assemble(turns)
+    if not earlier and Relinked not in set(map(type, turns)):
+        yield from map(Dialogue, dialogues)
+        return
     numbered = {turn.dialogue_id for turn in turns if turn.turn_index > UNNUMBERED}
-    for dialogue in assemble(turns):
-        if not (rows := earlier.get(dialogue[0].dialogue_id)):
+    relinked: defaultdict[str, list[Turn]] = defaultdict(list)
+    for turn in turns:
+        if type(turn) is Relinked:
+            relinked[turn.dialogue_id].append(turn)
+    namesakes = defaultdict(list)
+    for name in earlier:
+        namesakes[saved_chats.undated_id(name)].append(earlier[name])
+    exports = _whole_exports(dialogues, earlier)
+    for dialogue in dialogues:
+        first = dialogue[0]
+        name, is_numbered = first.dialogue_id, first.dialogue_id in numbered
+        if name in relinked:
+            yield _relinked(dialogue, earlier.get(name, ()), relinked[name], is_numbered)
+            continue
+        is_chat = not kinds.is_ingested and saved_chats.is_chat(_opening(dialogue), kinds.row_logs)
+        is_own = is_numbered and not (is_chat or kinds.is_ingested)
+        is_one_record = is_chat and len(_opening(dialogue)) > 1
+        clues = Clues(is_own, is_one_record, first.source_file in exports, kinds.zone)
+        rows: Sequence[Rewrite] = earlier.get(name, ())
+        if is_chat and times(dialogue):
+            chats = namesakes.get(saved_chats.undated_id(name), [])
+            dialogue, rows = _among_namesakes(dialogue, chats, clues)
+        if not rows:
             yield Dialogue(dialogue)
             continue
-        is_numbered = dialogue[0].dialogue_id in numbered
-        repeated = _repeated(dialogue, rows, is_numbered)
-        if not repeated:
-            _refuse_reused_id(dialogue[0])
-        new, free = dialogue[repeated:], max(row.turn_index for row in rows) + 1
-        if new and (not is_numbered or (is_ingested and new[0].turn_index < free)):
-            new = [replace(turn, turn_index=index) for index, turn in enumerate(new, free)]
-        yield Dialogue(new, rows, repeated)
+        if not (repeats := written_again(dialogue, rows, clues)):
+            _refuse_reused_id(first)
+        yield _behind(dialogue, rows, repeats, is_own=is_own, is_numbered=is_numbered)
 
 
-def _repeated(turns: list[Turn], rows: Sequence[Rewrite], is_numbered: bool) -> int:
-    """How many of the first turns are earlier rows again. The same words alone do not show it."""
-    start = next((at for at, row in enumerate(rows) if _is_same_turn(turns[0], row)), None)
-    if start is not None:
-        pairs = zip(turns, rows[start:], strict=False)
-        same = [_is_same_turn(turn, row) for turn, row in pairs]
-        if all(same):
-            return len(same)
-        if is_numbered and turns[0].turn_index == rows[start].turn_index:
-            return same.index(False)
-    # A record that holds the whole chat so far, and more.
-    start_of_chat = turns[: len(rows) + 1]
-    is_one_record = len({(turn.source_file, turn.source_line) for turn in start_of_chat}) == 1
-    is_whole = len(turns) > len(rows) and all(
-        (turn.role, turn.text) == (row.role, row.text)
-        and (turn.turn_index == row.turn_index if is_numbered else is_one_record)
-        for turn, row in zip(turns, rows, strict=False)
+def _opening(dialogue: list[Turn]) -> list[Turn]:
+    """Its first record."""
+    where = dialogue[0].source_file, dialogue[0].source_line
+    return [turn for turn in dialogue if (turn.source_file, turn.source_line) == where]
+
+
+def _whole_exports(dialogues: list[list[Turn]], earlier: Earlier) -> set[str | None]:
+    """The files in which most dialogues that go on begin with all that was written of them."""
+    balance: Counter[str | None] = Counter()
+    for turns in dialogues:
+        if rows := earlier.get(turns[0].dialogue_id):
+            is_again = len(turns) >= len(rows) and all(map(_may_be_the_same, turns, rows))
+            balance[turns[0].source_file] += 1 if is_again else -1
+    return {file for file, lead in balance.items() if lead > 1}
+
+
+def _may_be_the_same(turn: Turn, row: Turn) -> bool:
+    return words(turn) == words(row) and len(set(times([turn, row]))) < 2
+
+
+def _among_namesakes(
+    turns: list[Turn], chats: list[Sequence[Rewrite]], clues: Clues
+) -> tuple[list[Turn], Sequence[Rewrite]]:
+    """A chat under the id of the written chat that it belongs to, and that one's rows."""
+    if not chats:
+        return turns, ()
+    near = (rows for rows in reversed(chats) if not are_far_apart(turns, rows))
+    again = (rows for rows in reversed(chats) if written_again(turns, rows, clues))
+    rows = next(near, None) or next(again, None) or ()
+    if not rows and not saved_chats.opens_like(_opening(turns), chats[-1]):
+        rows = chats[-1]
+    name = rows[0].dialogue_id if rows else saved_chats.dated_id(turns[0].dialogue_id, turns)
+    return [replace(turn, dialogue_id=name) for turn in turns], rows
+
+
+def _relinked(
+    turns: list[Turn], rows: Sequence[Rewrite], brought: list[Turn], is_numbered: bool
+) -> Dialogue:
+    """Linking has dropped the repeats, so only what it brought along can have been written."""
+    turns = [recast(turn, Turn) for turn in turns]
+    old = sorted(matching(turns, brought, place))
+    repeats = {old[at] for at in matching([turns[at] for at in old], rows, place)}
+    if not rows:
+        return Dialogue(turns)
+    dialogue = _behind(turns, rows, repeats, is_own=False, is_numbered=is_numbered)
+    return dialogue._replace(repeated=0, relinked=len(repeats))
+
+
+def _behind(
+    turns: list[Turn], rows: Sequence[Rewrite], repeats: set[int], is_own: bool, is_numbered: bool
+) -> Dialogue:
+    """A log's own indices are kept. Others go on from the last, unless they are free already."""
+    positions = [at for at in range(len(turns)) if at not in repeats]
+    if not (new := [turns[at] for at in positions]):
+        return Dialogue([], rows, len(repeats))
+    free, latest = max(row.turn_index for row in rows) + 1, max(times(rows), default=None)
+    is_late = (
+        positions[0] < max(repeats, default=0)
+        or bool(latest and new[0].timestamp and new[0].timestamp < latest)
+        or (is_own and new[0].turn_index < free - 1)
     )
-    return len(rows) if is_whole else 0
-
-
-def _is_same_turn(turn: Turn, row: Rewrite) -> bool:
-    if (turn.role, turn.text, turn.timestamp) != (row.role, row.text, row.timestamp):
-        return False
-    place = turn.source_file, turn.source_line
-    return turn.timestamp is not None or place == (row.source_file, row.source_line)
+    if not is_own and not (is_numbered and new[0].turn_index >= free):
+        new = [replace(turn, turn_index=index) for index, turn in enumerate(new, free)]
+    return Dialogue(new, rows, len(repeats), is_late=is_late)
 
 
 def _refuse_reused_id(turn: Turn) -> None:
-    """A record without an id is named by its file and line."""
-    name = PurePosixPath(turn.source_file or "").name
-    if turn.dialogue_id.startswith(f"{name}-") and turn.dialogue_id.endswith(
-        f":{turn.source_line}"
-    ):
+    if is_named_by_place(turn.dialogue_id, turn):
         raise InputError(
             f"an earlier run read other records from {turn.source_file}, and they have no "
             "dialogue id but that name and their line: give the new file a name of its own"

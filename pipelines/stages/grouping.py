@@ -1,23 +1,29 @@
 """The second half of ingest: the turns of one group, linked, put in order and written in parts."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any, NamedTuple
 
 from apache_beam.metrics import Metrics
 
 from pipelines.readers.dialogues import count_duplicates, reject_if_too_long
+from pipelines.readers.linking.saved_chats import undated_id
 from pipelines.run.folder import EARLIER, LINKS, REJECTED, TURNS, RunFolder
 from pipelines.run.parts import part_name
 from pipelines.run.stored import PartFile
 from pipelines.run.tally import Tally
 from pipelines.stages import chunks, stored_links
-from pipelines.stages.continuing import Dialogue, as_history, by_id, go_on
+from pipelines.stages.continuing import Dialogue, LogKinds, as_history, by_id, go_on
 from pipelines.stages.sampling import is_sampled
 from schemas import Rejected, Turn, arrow
+from schemas.errors import InputError
 
 # Chunks of new turns, tallies, and what comes from earlier runs.
 Group = tuple[int, Iterable[Any]]
+# New turns, and those of the same ids in each of the earlier runs' parts.
+Slice = tuple[list[Turn], list[list[Any]]]
 
 
 class EarlierPart(NamedTuple):
@@ -45,56 +51,69 @@ class Grouper:
     folder: RunFolder
     groups: int
     part_size: int
-    is_ingested: bool  # the input is another run's `turns`
+    kinds: LogKinds
     sample: float | None = None
 
     def link_and_write(self, grouped: Group) -> tuple[str, Tally]:
-        turns, tally = self._linked(*grouped)
-        return self._written(grouped[0], turns, [], tally)
+        group, records = grouped
+        tally = _tally_in(records)
+        linked = ((turns, []) for turns in self._linked(group, records, tally))
+        return self._written(group, linked, tally)
 
     def regroup(self, grouped: Group) -> Iterator[tuple[int, Any]]:
         """Linking may change a dialogue's id, and only by the new one can it meet earlier rows."""
         group, records = grouped
-        turns, tally = self._linked(group, records)
+        tally = _tally_in(records)
+        with _memory_explained():
+            for turns in self._linked(group, records, tally):
+                yield from chunks.pack(turns, self.groups)
         yield group, tally
-        yield from chunks.pack(turns, self.groups)
         for record in records:
             if isinstance(record, EarlierPart):
                 yield from record.spread(self.groups)
 
     def write(self, grouped: Group) -> tuple[str, Tally]:
-        return self._written(grouped[0], *_opened(grouped[1]))
+        group, records = grouped
+        return self._written(group, _slices(records), _tally_in(records))
 
-    def _linked(self, group: int, records: Iterable[Any]) -> tuple[list[Turn], Tally]:
-        turns, earlier, tally = _opened(records)
-        linked, rejected, kept = stored_links.link_after(turns, earlier)
-        tally.turns += len(linked) - len(turns)
+    def _linked(self, group: int, records: Iterable[Any], tally: Tally) -> Iterator[list[Turn]]:
+        rejected = []
+        for number, (turns, earlier) in enumerate(_slices(records)):
+            linked, kept = stored_links.link_after(turns, earlier, self.kinds.row_logs)
+            tally.copied += linked.copied
+            tally.repeated += linked.repeated
+            tally.rejected_turns += linked.rejected_turns
+            rejected += linked.rejected
+            if kept:
+                file = PartFile(self.folder.root, LINKS, part_name(group, number))
+                tally.files |= file.write(stored_links.to_table(kept))
+            yield linked.turns
         self._reject(rejected, part_name(self.groups + group, 0), tally)
-        if kept:
-            file = PartFile(self.folder.root, LINKS, part_name(group, 0))
-            tally.files |= file.write(stored_links.to_table(kept))
-        return linked, tally
 
-    def _written(
-        self, group: int, turns: list[Turn], earlier: list[Any], tally: Tally
-    ) -> tuple[str, Tally]:
-        kept, rejected = [], []
-        for dialogue in go_on(turns, by_id(earlier), is_ingested=self.is_ingested):
-            tally.turns -= dialogue.repeated
+    def _written(self, group: int, slices: Iterable[Slice], tally: Tally) -> tuple[str, Tally]:
+        rejected: list[Rejected] = []
+        with _memory_explained():
+            for turns, earlier in slices:
+                dialogues = go_on(turns, by_id(chain.from_iterable(earlier)), self.kinds)
+                for part in _parts(self._kept(dialogues, rejected, tally), self.part_size):
+                    self._write_part(part, part_name(group, len(tally.parts)), tally)
+        self._reject(rejected, part_name(group, 0), tally)
+        return str(group), tally
+
+    def _kept(
+        self, dialogues: Iterable[Dialogue], rejected: list[Rejected], tally: Tally
+    ) -> Iterator[Dialogue]:
+        for dialogue in dialogues:
             tally.repeated += dialogue.repeated
+            tally.copied -= dialogue.relinked
             if rejections := reject_if_too_long(dialogue.turns):
                 rejected += rejections
-                tally.turns -= len(dialogue.turns)
+                tally.rejected_turns += len(dialogue.turns)
             elif dialogue.turns and not is_sampled(dialogue.turns[0].dialogue_id, self.sample):
-                tally.turns -= len(dialogue.turns)
                 tally.unsampled += len(dialogue.turns)
             elif dialogue.turns:
-                kept.append(dialogue)
                 _count(dialogue, tally)
-        self._reject(rejected, part_name(group, 0), tally)
-        for number, part in enumerate(_parts(kept, self.part_size)):
-            self._write_part(part, part_name(group, number), tally)
-        return str(group), tally
+                yield dialogue
 
     def _write_part(self, part: list[Dialogue], name: str, tally: Tally) -> None:
         turns = [turn for dialogue in part for turn in dialogue.turns]
@@ -119,29 +138,37 @@ def write_rejected(
     Metrics.counter("cgm", "records_rejected").inc(len(rejected))
 
 
-def _opened(records: Iterable[Any]) -> tuple[list[Turn], list[Turn], Tally]:
-    """The new turns, the earlier ones of the same ids, and the counts.
+def _tally_in(records: Iterable[Any]) -> Tally:
+    return Tally.merge(record for record in records if isinstance(record, Tally))
 
-    Two passes, so that of all that earlier runs wrote, only what goes on is held.
-    """
-    turns, tallies = [], []
-    for record in records:
-        if isinstance(record, Tally):
-            tallies.append(record)
-        elif isinstance(record, bytes):
-            turns += chunks.unpack(record)
-    ids = {turn.dialogue_id for turn in turns}
-    carried = {
-        record.number: [turn for turn in chunks.unpack(record.chunk) if turn.dialogue_id in ids]
-        for record in records
-        if isinstance(record, Carried)
-    }
-    return turns, [turn for at in sorted(carried) for turn in carried[at]], Tally.merge(tallies)
+
+def _slices(records: Iterable[Any]) -> Iterator[Slice]:
+    """Of all that earlier runs wrote, only what goes on is held unpacked."""
+    for turns in chunks.slices([record for record in records if isinstance(record, bytes)]):
+        ids = set(map(undated_id, {turn.dialogue_id for turn in turns}))
+        carried = {
+            each.number: [t for t in chunks.unpack(each.chunk) if undated_id(t.dialogue_id) in ids]
+            for each in records
+            if ids and isinstance(each, Carried)
+        }
+        yield turns, [carried[at] for at in sorted(carried) if carried[at]]
+
+
+@contextmanager
+def _memory_explained() -> Iterator[None]:
+    try:
+        yield
+    except MemoryError:
+        raise InputError(
+            "a dialogue is too large for a worker's memory; if one id stands for many dialogues, "
+            "name another with --column dialogue_id=NAME"
+        ) from None
 
 
 def _count(dialogue: Dialogue, tally: Tally) -> None:
     whole = [*dialogue.earlier, *dialogue.turns]
     tally.dialogues += 1
+    tally.turns += len(dialogue.turns)
     tally.duplicates += count_duplicates(whole) - count_duplicates(dialogue.earlier)
     tally.continued += bool(dialogue.earlier)
     tally.late += dialogue.is_late

@@ -16,13 +16,15 @@ from pipelines.run import progress
 from pipelines.run.fingerprints import InputFile
 from pipelines.run.folder import EARLIER, INGEST, LINKS, REJECTED, REWRITES, TURNS, RunFolder
 from pipelines.run.parts import FIRST_PART, part_name
+from pipelines.run.stored import PartFile
 from pipelines.run.tally import Tally
 from pipelines.runners.base import Stage
 from pipelines.stages import chunks
+from pipelines.stages.continuing import LogKinds
 from pipelines.stages.grouping import EarlierPart, Grouper, write_rejected
 from pipelines.stages.logs import Logs
 from pipelines.stages.merge_all import MergeAll
-from schemas import Rejected, Turn
+from schemas import Rejected, Turn, arrow
 
 # A reader holds this many characters before it passes them on; a row weighs some more.
 _HELD_CHARACTERS = 16 * 2**20
@@ -38,8 +40,8 @@ def ingest_stage(
 ) -> Stage:
     by_path = {file.path: file for file in logs.files}
     sources = [(number, split, by_path[split.path]) for number, split in enumerate(logs.splits)]
-    is_ingested = any(split.shape == "ingested" for split in logs.splits)
-    grouper = Grouper(folder, chunks.count_groups(logs.splits), part_size, is_ingested, sample)
+    groups = chunks.count_groups(logs.splits)
+    grouper = Grouper(folder, groups, part_size, LogKinds.of(logs.splits), sample)
     earlier = logs.earlier.folders if logs.earlier else ()
     pending = partial(_pending_sources, folder, sources, earlier)
     return Stage("ingest", pending, Ingest(grouper, goes_on=bool(earlier)))
@@ -69,15 +71,17 @@ class Ingest(beam.PTransform):
             groups
             | "WriteParts" >> beam.Map(grouper.write if self.goes_on else grouper.link_and_write)
             | MergeAll(Tally.merge)
-            | "SaveTally" >> beam.Map(_save, grouper.folder)
+            | "SaveTally" >> beam.Map(_save, grouper.folder, self.goes_on)
         )
 
 
 def _pending_sources(
     folder: RunFolder, sources: list[Source], earlier: Sequence[RunFolder]
-) -> list[Source | EarlierPart]:
+) -> list[Source | EarlierPart | Tally]:
     if folder.has(INGEST):
         return []
+    if not sources:
+        return [Tally()]  # No file is new, and the run is written all the same.
     # They are said again at the end, which may be hours away.
     for warning in worded(*(split.warnings for _, split, _ in sources)):
         _logger.warning("%s", warning)
@@ -86,9 +90,11 @@ def _pending_sources(
 
 
 def _read(
-    source: Source | EarlierPart, folder: RunFolder, groups: int
+    source: Source | EarlierPart | Tally, folder: RunFolder, groups: int
 ) -> Iterator[tuple[int, Any]]:
-    if not isinstance(source, EarlierPart):
+    if isinstance(source, Tally):
+        yield 0, source
+    elif not isinstance(source, EarlierPart):
         yield from _read_log(source, folder, groups)
     elif source.file.table == LINKS:
         yield from source.spread(groups)
@@ -106,8 +112,8 @@ def _read_log(source: Source, folder: RunFolder, groups: int) -> Iterator[tuple[
             yield from chunks.pack(turns, groups)
             progress.advance(len(turns))
     Metrics.counter("cgm", "records_read").inc(counts.records)
-    tally.read, tally.accepted, tally.turns = counts.records, counts.accepted, counts.turns
-    tally.warnings = counts.warnings
+    tally.read, tally.accepted, tally.empty = counts.records, counts.accepted, counts.empty
+    tally.turns_read, tally.warnings = counts.turns, counts.warnings
     yield number % groups, tally
 
 
@@ -128,11 +134,15 @@ def _batches(items: Iterable[Turn | Rejected]) -> Iterator[tuple[list[Turn], lis
     yield turns, rejected
 
 
-def _save(merged: Tally, folder: RunFolder) -> int:
+def _save(merged: Tally, folder: RunFolder, goes_on: bool) -> int:
     tally = Tally.merge([merged])  # Beam forbids changing an element
     # A folder with no file in it would have no columns, and on an object store would not exist.
     if not tally.rejected:
         write_rejected([], folder, FIRST_PART, tally)
+    # A day with nothing new is a run too, so that the next day can go on from it.
+    if goes_on and not tally.parts:
+        tally.files |= PartFile(folder.root, TURNS, FIRST_PART).write(arrow.turns_to_table([]))
+        tally.parts[FIRST_PART] = 0
     # The empty part that the run began with, and what an attempt on a changing log left.
     written = (f"{table}/{name}" for table in _TABLES for name in folder.names(table))
     if tally.parts:

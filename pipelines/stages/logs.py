@@ -29,7 +29,8 @@ class Logs:
         earlier = open_earlier(after)
         # Where a file is a dialogue, two that are alike are two dialogues.
         unread = UnreadFiles(earlier, by_name_only=reading.dialogue_per_file)
-        return cls(plan_reading(inputs, reading, choose=unread), earlier, unread.passed_over)
+        splits = plan_reading(inputs, reading, choose=unread, may_be_empty=True)
+        return cls(splits, earlier, unread.passed_over)
 
     @cached_property
     def files(self) -> list[InputFile]:

@@ -1,58 +1,71 @@
 """The step between reading records and assembling dialogues."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Sequence
 
-from pipelines.readers.linking import repeats, reply_chains
-from pipelines.readers.linking.links import UNPLACED, Node, Requested, recast
+from pipelines.readers.linking import reply_chains, requests, saved_chats
+from pipelines.readers.linking.links import UNPLACED, Linked, Node, Requested, recast
 from pipelines.readers.order import records_in_order
-from pipelines.readers.records import UNNUMBERED, BadRecord, as_json, rejection
-from schemas import Rejected, Turn
+from pipelines.readers.records import UNNUMBERED
+from pipelines.readers.split import Split
+from schemas import Turn
 
 
-def link(turns: Iterable[Turn]) -> tuple[list[Turn], list[Rejected]]:
+def row_logs_of(splits: Iterable[Split]) -> frozenset[str]:
+    """The files whose records are rows, which may say the same twice, rather than chats."""
+    return frozenset(split.path for split in splits if split.shape in ("turns", "exchanges"))
+
+
+def link(
+    turns: Iterable[Turn],
+    row_logs: Container[str | None] = (),
+    earlier: Sequence[Iterable[Turn]] = (),
+) -> Linked:
     """Plain turns, each with its true dialogue id. It needs all the turns that share an id.
 
-    Their number changes, since paths repeat their common start and requests' repeats are dropped.
+    `earlier` has the turns of each earlier run. They stay apart, since a file's name may be reused.
     """
+    runs = [_by_id(run) for run in (*earlier, turns)]
+    linked = Linked()
+    for dialogue_id in {name: None for run in runs for name in run}:
+        groups = [run[dialogue_id] for run in runs if dialogue_id in run]
+        _link_id(dialogue_id, groups, row_logs, linked)
+    return linked
+
+
+def _by_id(turns: Iterable[Turn]) -> dict[str, list[Turn]]:
     by_id: defaultdict[str, list[Turn]] = defaultdict(list)
     for turn in turns:
         by_id[turn.dialogue_id].append(turn)
-    linked: list[Turn] = []
-    rejected: list[Rejected] = []
-    for dialogue_id, group in by_id.items():
-        for made in _dialogues(dialogue_id, group):
-            if isinstance(made, list):
-                linked += made
-            else:
-                rejected += (_rejection(made[0], record) for record in made[1])
-    return linked, rejected
+    return by_id
 
 
-def _dialogues(
-    dialogue_id: str, turns: list[Turn]
-) -> Iterator[list[Turn] | tuple[BadRecord, list[list[Turn]]]]:
+def _link_id(
+    dialogue_id: str, groups: list[list[Turn]], row_logs: Container[str | None], linked: Linked
+) -> None:
+    turns = [turn for group in groups for turn in group]
     kinds = set(map(type, turns))
-    if kinds == {Turn} and not _may_be_snapshots(turns):
-        yield turns
+    if kinds == {Turn} and not _may_be_chats(turns):
+        linked.turns += turns
         return
-    records = records_in_order(turns)
+    records = records_in_order(*groups)
     if kinds == {Node}:
-        yield from reply_chains.join(dialogue_id, records)
+        reply_chains.join(dialogue_id, records, linked)
     elif dialogue_id.startswith(UNPLACED):
-        yield from repeats.join_by_history(records)
-    elif Requested in kinds or repeats.are_snapshots(records):
-        yield from repeats.join_session(dialogue_id, records)
+        requests.join_by_history(records, linked)
+    elif Requested in kinds:
+        requests.join_session(dialogue_id, records, linked)
     else:
-        yield [recast(turn, Turn) for turn in turns] if Node in kinds else turns
+        for name, chat in saved_chats.apart(dialogue_id, records, row_logs):
+            if saved_chats.are_states(chat, row_logs):
+                requests.join_session(name, chat, linked)
+            elif name == dialogue_id and Node not in kinds:
+                linked.turns += (turn for record in chat for turn in record)
+            else:
+                linked.turns += (recast(t, Turn, dialogue_id=name) for each in chat for t in each)
 
 
-def _may_be_snapshots(turns: list[Turn]) -> bool:
+def _may_be_chats(turns: list[Turn]) -> bool:
     """Several records, of which one at least is a list of messages without indices."""
     indices = [turn.turn_index for turn in turns]
     return min(indices) < UNNUMBERED and indices.count(UNNUMBERED) > 1
-
-
-def _rejection(fault: BadRecord, record: list[Turn]) -> Rejected:
-    first = record[0]
-    return rejection(first.source_file or "", first.source_line or 0, str(fault), as_json(record))

@@ -1,17 +1,18 @@
 """Turns whose place in a dialogue only other records can tell. `link` makes them plain turns."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from operator import attrgetter
 from typing import Any, TypeVar
 
-from schemas import Turn
+from schemas import Rejected, Turn
 
 # No id that a log gives begins with a space, so these cannot meet one.
 UNPLACED = " "
 
-_NAMES = [field.name for field in fields(Turn)]
+_NAMES = [each.name for each in fields(Turn)]
 _values = attrgetter(*_NAMES)
 AnyTurn = TypeVar("AnyTurn", bound=Turn)
+Records = list[list[Turn]]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -21,6 +22,7 @@ class Node(Turn):
     message_id: str | None
     parent_id: str | None
     is_certain: bool  # that the links make a tree, and do not just quote within a plain chat
+    written_as: str | None = None  # the dialogue that ended with it in an earlier run
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -29,6 +31,22 @@ class Requested(Turn):
 
     request_id: str
     is_reply: bool
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Relinked(Turn):
+    """An earlier run's turn, in a dialogue that was linked again with new ones."""
+
+
+@dataclass
+class Linked:
+    """Turns given + `copied` = `turns` + `repeated` + `rejected_turns`, each counted apart."""
+
+    turns: list[Turn] = field(default_factory=list)
+    rejected: list[Rejected] = field(default_factory=list)
+    rejected_turns: int = 0
+    repeated: int = 0  # left out, as another record has them or a later try replaces them
+    copied: int = 0  # added, as the paths of a tree each have their common start
 
 
 def recast(turn: Turn, kind: type[AnyTurn], **changes: Any) -> AnyTurn:

@@ -1,47 +1,105 @@
 """Records that each name the record which they answer, made into dialogues."""
 
-from collections.abc import Iterator
+from collections import Counter
 from dataclasses import replace
 from typing import cast
 
 from pipelines.readers.linking import trees
-from pipelines.readers.linking.links import UNPLACED, Node, numbered, recast
-from pipelines.readers.records import BadRecord
+from pipelines.readers.linking.links import UNPLACED, Linked, Node, Records, numbered, recast
+from pipelines.readers.linking.sameness import words
+from pipelines.readers.records import BadRecord, as_json, rejection
 from schemas import Turn
 
-Records = list[list[Turn]]
+# The position of a message by its file and id, and of the first with an id by None and that id.
+Positions = dict[tuple[str | None, str | None], int]
 
 
-def join(dialogue_id: str, records: Records) -> Iterator[list[Turn] | tuple[BadRecord, Records]]:
-    """Dialogues, and the records of any tree that is too large. `records` are in order of time."""
+def join(dialogue_id: str, records: Records, linked: Linked) -> None:
+    """`records` are in order of time. Those of a tree that is too large are rejected."""
+    records, positions = _each_once(records, linked)
     nodes = [cast(Node, record[0]) for record in records]
-    parents = _parents(nodes)
+    parents = _parents(nodes, positions)
     is_unplaced = dialogue_id == UNPLACED
     leaves = set(trees.leaves_of(parents))
     if not is_unplaced and _is_plain_chat(nodes, parents, len(leaves)):
-        yield [recast(turn, Turn) for record in records for turn in record]
+        linked.turns += (recast(turn, Turn) for record in records for turn in record)
         return
+    ends = {node.written_as: at for at, node in enumerate(nodes) if node.written_as}
+    unclaimed = {at: name for name, at in ends.items()}
     for tree in trees.by_root(parents):
         try:
             paths = trees.paths_to([node for node in tree if node in leaves], parents)
         except BadRecord as fault:
-            yield fault, [records[node] for node in tree]
+            _reject([records[node] for node in tree], str(fault), linked)
             continue
         name = _name(nodes[tree[0]]) if is_unplaced else dialogue_id
         is_alone = len(paths if is_unplaced else leaves) == 1
-        for path in paths:
+        uses = Counter(node for path in paths for node in path)
+        linked.copied += sum((count - 1) * len(records[node]) for node, count in uses.items())
+        # A path keeps the id that an earlier run gave it; of several, the one that ended first.
+        for path in sorted(paths, key=lambda path: path[-1]):
             own = name if is_alone else f"{name}/{_name(nodes[path[-1]])}"
-            yield numbered(own, [turn for node in path for turn in records[node]])
+            if (end := next((n for n in reversed(path) if n in unclaimed), None)) is not None:
+                own = unclaimed.pop(end)
+            linked.turns += numbered(own, [turn for node in path for turn in records[node]])
 
 
-def _parents(nodes: list[Node]) -> list[int | None]:
-    """Files may each count their ids from 1, so a parent is first looked for in the same file."""
-    positions: dict[tuple[str | None, str | None], int] = {}
-    for position, node in enumerate(nodes):
+def _reject(records: Records, reason: str, linked: Linked) -> None:
+    for record in records:
+        place = record[0].source_file or "", record[0].source_line or 0
+        linked.rejected.append(rejection(*place, reason, as_json(record)))
+        linked.rejected_turns += len(record)
+
+
+def _each_once(records: Records, linked: Linked) -> tuple[Records, Positions]:
+    """Exports may overlap. A message that was edited in between stands behind its first form."""
+    overlapping = _overlapping_files(records)
+    kept: Records = []
+    positions: Positions = {}
+    for record in records:
+        node = cast(Node, record[0])
+        at = positions.get((node.source_file, node.message_id))
+        at = positions.get((None, node.message_id)) if at is None else at
+        if (
+            at is None
+            or not _is_same_message(node, kept[at][0])
+            or not (node.timestamp or node.source_file in overlapping)
+        ):
+            at = len(kept)
+            kept.append(list(record))
+        else:
+            known = set(map(words, kept[at]))
+            kept[at] += (edited := [turn for turn in record if words(turn) not in known])
+            linked.repeated += len(record) - len(edited)
+            if node.written_as:
+                kept[at][0] = replace(cast(Node, kept[at][0]), written_as=node.written_as)
         if node.message_id is not None:
-            positions.setdefault((node.source_file, node.message_id), position)
-            if positions.setdefault((None, node.message_id), position) != position:
-                nodes[position] = replace(node, message_id=None)
+            positions.setdefault((node.source_file, node.message_id), at)
+            positions.setdefault((None, node.message_id), at)
+    return kept, positions
+
+
+def _overlapping_files(records: Records) -> set[str | None]:
+    """Those whose known ids mostly name the same words. Others count their ids from 1 again."""
+    first: dict[str | None, Turn] = {}
+    balance: Counter[str | None] = Counter()
+    for node in (cast(Node, record[0]) for record in records):
+        if node.message_id and (other := first.setdefault(node.message_id, node)) is not node:
+            is_same = _is_same_message(node, other) and words(node) == words(other)
+            balance[node.source_file] += 1 if is_same else -1
+    return set(+balance)
+
+
+def _is_same_message(node: Node, other: Turn) -> bool:
+    told = node.parent_id, node.role, node.timestamp
+    return told == (cast(Node, other).parent_id, other.role, other.timestamp)
+
+
+def _parents(nodes: list[Node], positions: Positions) -> list[int | None]:
+    """Files may each count their ids from 1, so a parent is first looked for in the same file."""
+    for position, node in enumerate(nodes):
+        if positions.get((None, node.message_id), position) != position:
+            nodes[position] = replace(node, message_id=None)
     return trees.without_circles(
         [
             positions.get((n.source_file, n.parent_id), positions.get((None, n.parent_id)))

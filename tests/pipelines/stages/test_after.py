@@ -1,6 +1,7 @@
 """Each day's log goes on from the runs before it."""
 
 import csv
+import gzip
 import json
 import re
 import shutil
@@ -9,6 +10,7 @@ from types import SimpleNamespace
 import pytest
 
 from pipelines import evaluate, ingest, rewrite
+from pipelines.run.earlier import open_earlier
 from pipelines.run.series import open_runs
 from pipelines.stages import chunks
 from schemas.errors import InputError
@@ -153,7 +155,6 @@ def test_what_cannot_go_on_is_refused(days, tiny_checkpoint, tmp_path, capsys):
     (unfinished / "manifest.json").unlink()
     before, new = stamps(days.logs.parent), tmp_path / "new"
     for output, after, told in [
-        (new, days.runs[2], "nothing is new"),
         (new, days.logs, "not the output of a run"),
         (new, unfinished, "is unfinished"),
         (days.runs[0], days.runs[1], "is one of the earlier runs"),
@@ -161,6 +162,15 @@ def test_what_cannot_go_on_is_refused(days, tiny_checkpoint, tmp_path, capsys):
         assert run(days.logs, output, tiny_checkpoint, "--after", after, "--overwrite") == 2
         assert told in error_line(capsys)
     assert stamps(days.logs.parent) == before and not new.exists()
+
+
+def test_a_day_with_nothing_new_is_a_run(days, tiny_checkpoint, tmp_path, capsys):
+    log = tmp_path / "rotated.jsonl.gz"
+    log.write_bytes(gzip.compress((days.logs / "2.jsonl").read_bytes()))
+    assert run(log, tmp_path / "idle", tiny_checkpoint, "--after", days.runs[2]) == 0
+    assert "Passed over 1 file" in capsys.readouterr().out
+    assert rewrites_in(tmp_path / "idle") == []
+    assert len(open_earlier([str(tmp_path / "idle")]).runs) == 4
 
 
 def test_the_preview_goes_on_too(days, tiny_checkpoint, capsys):
@@ -186,9 +196,7 @@ def timed(rows):
 
 ROWS = copy_task(1)[:4]
 TWO_DAYS = {
-    "the log's own indices": (ROWS[:2], ROWS[2:]),
     "requests": ([request(1)], [request(3)]),
-    "requests of a session": ([request(1, session_id="s")], [request(3, session_id="s")]),
     "a reply chain": ([tweet(0), tweet(1)], [tweet(2), tweet(3)]),
     "a chat saved again": (
         [{"id": "c", "messages": CHAT[:2]}],
@@ -203,26 +211,6 @@ def test_every_kind_of_log_goes_on(day_after_day, tiny_checkpoint, tmp_path, kin
     assert said(*outputs) == ASKED
     assert run(tmp_path / "*.jsonl", tmp_path / "whole", tiny_checkpoint) == 0
     assert rows_of(*outputs) == rows_of(tmp_path / "whole")
-
-
-@pytest.mark.parametrize(
-    ("first", "name", "second"),
-    [
-        (unnumbered(ROWS[:2]), "log.jsonl", unnumbered(ROWS)),
-        (unnumbered(ROWS[:2]), "log.jsonl", unnumbered(ROWS[2:])),
-        ([tweet(0), tweet(1)], "log.jsonl", list(map(tweet, range(4)))),
-        (timed(ROWS[:2]), "other.jsonl", timed(ROWS[1:])),
-    ],
-    ids=["grown", "replaced", "a grown chain", "overlapping"],
-)
-def test_no_turn_is_written_twice(day_after_day, first, name, second):
-    assert said(*day_after_day(("log.jsonl", first), (name, second))) == ASKED
-
-
-def test_the_same_words_on_another_day_are_new_turns(day_after_day):
-    rows = unnumbered(ROWS)
-    outputs = day_after_day(("1.jsonl", rows[:2]), ("2.jsonl", rows[:3]))
-    assert [index for index, _ in said(*outputs)] == [0, 1, 2, 3, 4]
 
 
 def test_strangers_are_not_joined_by_a_files_name(day_after_day, tiny_checkpoint, tmp_path, capsys):

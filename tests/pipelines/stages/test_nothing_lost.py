@@ -11,10 +11,11 @@ from hypothesis import strategies as st
 
 from cgm_core.generators.cgm.prompter import Prompter
 from pipelines import ingest
-from pipelines.readers import limits
+from pipelines.readers import limits, read_dialogues
 from pipelines.readers.reading import read_split
 from pipelines.stages import chunks, ingesting, logs
 from pipelines.transforms import pinned_checkpoint
+from schemas.errors import DamagedPart
 from tests.pipelines.support import (
     copy_task,
     error_line,
@@ -148,6 +149,38 @@ def test_the_run_notices_a_turn_lost_in_the_shuffle(log, tmp_path, monkeypatch, 
     monkeypatch.setattr(chunks, "unpack", lambda chunk: unpack(chunk)[1:])
     assert ingested(log, tmp_path) == 1
     assert "60 turns were accepted, but turns has 59 rows" in error_line(capsys)
+
+
+def test_repeats_and_empty_chats_are_counted(tmp_path, monkeypatch, capsys):
+    said = [{"role": role, "content": role} for role in ("user", "assistant") * 2]
+    rows = [{"id": name, "messages": said[:n]} for name, n in [("a", 2), ("a", 4), ("b", 0)]]
+    log = write_log(tmp_path / "log.jsonl", rows)
+    assert ingested(log, tmp_path / "out") == 0
+    manifest = read_json(tmp_path / "out/manifest.json")
+    counts = ("turns_read", "repeated_turns", "turns", "empty_records")
+    assert [manifest[name] for name in counts] == [6, 2, 4, 1]
+
+    monkeypatch.setattr("pipelines.readers.linking.requests.numbered", lambda _, turns: turns[1:])
+    assert ingested(log, tmp_path / "lossy") == 1
+    assert "4 turns were accepted, but turns has 3 rows" in error_line(capsys)
+
+
+def test_a_group_too_large_for_memory_is_written_in_slices(log, tmp_path, monkeypatch):
+    monkeypatch.setattr(chunks, "SLICE_CHARACTERS", 200)
+    assert ingested(log, tmp_path) == 0
+    parts = [pd.read_parquet(path) for path in (tmp_path / "turns").iterdir()]
+    assert len(parts) > 1 and sum(part.dialogue_id.nunique() for part in parts) == 12
+    assert sum(map(len, parts)) == 60
+
+
+def test_damaged_counts_are_named_and_made_again(log, tmp_path):
+    assert ingested(log, tmp_path) == 0
+    counts = read_json(path := tmp_path / "ingest.json")
+    for damaged in [], {}, counts | {"parts": 1}, counts | {"turns": 59}, counts | {"late": ""}:
+        path.write_text(json.dumps(damaged))
+        with pytest.raises(DamagedPart, match="ingest.json is damaged"):
+            read_dialogues(tmp_path)
+    assert ingested(log, tmp_path) == 0 and read_json(path) == counts
 
 
 def test_the_run_notices_a_record_that_a_reader_drops(tmp_path, monkeypatch, capsys):
