@@ -100,7 +100,7 @@ def as_turn(item: Any, dialogue_id: str, index: int) -> Turn:
         except TypeError as unknown:
             warnings.warn(f"{unknown}; such a Turn is skipped", stacklevel=2)
     if is_null(item.text):
-        return _Textless(**_fields_of(item) | {"text": ""})
+        return _Textless(**_fields_of(replace(item, text="")))
     if not isinstance(item.text, str):
         raise TypeError(f"a turn's text is a string, not {_kind(item.text)}")
     return item

@@ -26,10 +26,9 @@ def pieces(content: Any, place: Place = ()) -> Iterator[tuple[Place, str]]:
             if not _is_message(part):
                 yield from pieces(part, (*place, index))
     elif isinstance(content, dict):
-        kind = _kind(content)
-        if _NOT_SPEECH.search(kind) or content.get("thought"):
+        if not is_speech(content):
             return
-        is_text = kind in ("", "text", "userprompt")
+        is_text = _kind(content) in ("", "text", "userprompt")
         keys = _TEXT_KEYS if is_text else ("text", "transcript")
         if key := next((key for key in keys if content.get(key) is not None), None):
             yield from pieces(content[key], (*place, key))
@@ -39,6 +38,10 @@ def text_of_parts(parts: list[Any]) -> tuple[str, bool]:
     """The speech in the parts, and whether they hold nothing else."""
     spoken = list(pieces(parts))
     return "\n".join(text for _, text in spoken), len({at[0] for at, _ in spoken}) == len(parts)
+
+
+def is_speech(part: dict[str, Any]) -> bool:
+    return not (_NOT_SPEECH.search(_kind(part)) or part.get("thought"))
 
 
 def are_parts(value: Any) -> bool:

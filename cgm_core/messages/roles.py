@@ -1,7 +1,7 @@
 """What a message's `type` says of its speaker."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any
 
@@ -40,7 +40,8 @@ def role_by_type(message: Mapping[str, Any]) -> Role | None:
     return next((ROLE_NAMES[name] for name in map(word, types) if name in _SPEAKER_TYPES), None)
 
 
-def role_by_kind(kinds: Iterable[str]) -> Role | None:
+@lru_cache(1024)
+def role_by_kind(*kinds: str) -> Role | None:
     """`tool` for a call or its result, and `system` for an event, a note or reasoning."""
     for kind in kinds:
         if _TOOL.fullmatch(kind):

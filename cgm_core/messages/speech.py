@@ -40,7 +40,7 @@ def read_content(content: str | list[Any], role: Role | None) -> Speech:
 
 def read_event(item: Mapping[str, Any], kinds: Sequence[str]) -> Speech | None:
     """An item whose kind is not speech. Only a tool's result keeps its text."""
-    if role := role_by_kind(kinds):
+    if role := role_by_kind(*kinds):
         return Speech(role, text_of_result(item) if any(map(names_a_result, kinds)) else "")
     return None
 

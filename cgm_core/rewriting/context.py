@@ -12,9 +12,9 @@ import regex
 
 from cgm_core.generators.editor.reading import root
 from cgm_core.privacy import secrets_in
-from cgm_core.text.stop_words import STOP_WORDS
 from cgm_core.text.focus import spoken
 from cgm_core.text.literals import find_literals
+from cgm_core.text.stop_words import STOP_WORDS
 from cgm_core.text.words import LONGEST_WORD, plain_words, split_words, stem
 from schemas import Example, Term
 

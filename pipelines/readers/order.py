@@ -5,12 +5,11 @@ from collections.abc import Iterable
 from datetime import UTC, datetime
 from functools import lru_cache
 from itertools import groupby
-from operator import attrgetter, itemgetter
+from operator import itemgetter
 
 from schemas import Turn
 
 _EARLIEST = datetime.min.replace(tzinfo=UTC)
-_record = attrgetter("source_file", "source_line")
 
 
 def records_in_order(*runs: Iterable[Turn]) -> list[list[Turn]]:
@@ -25,6 +24,11 @@ def records_in_order(*runs: Iterable[Turn]) -> list[list[Turn]]:
             time = next((turn.timestamp for turn in record if turn.timestamp), time)
             records.append((time, record))
     return [record for _, record in sorted(records, key=itemgetter(0))]
+
+
+def _record(turn: Turn) -> tuple[object, ...]:
+    """A record of spans holds several requests."""
+    return turn.source_file, turn.source_line, getattr(turn, "request_id", None)
 
 
 def _place(turn: Turn) -> tuple[str, str, int, int, str, str]:

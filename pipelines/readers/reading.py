@@ -56,6 +56,8 @@ def read_split(split: Split, counts: ReadCounts | None = None) -> Iterator[Turn 
 def turns_of(record: Record, line: int, shape: str, maker: TurnMaker) -> list[Turn]:
     if isinstance(record, Row) and record.doubt:
         maker.warn(record.doubt, line)
+    if maker.product.skips and maker.product.skips(record):
+        return []
     return SHAPES[shape].turns(record, line, maker)
 
 

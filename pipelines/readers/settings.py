@@ -22,6 +22,7 @@ FieldName = Literal[
     "message_id",
     "parent_id",
 ]
+TextFormat = Literal["plain", "html", "json"]
 
 
 class ReadSettings(Settings):
@@ -37,6 +38,12 @@ class ReadSettings(Settings):
     role: dict[str, Role] = Field(
         {}, description="what a speaker is, as in customer=user; *=user covers all unknown ones"
     )
+    not_speech: tuple[str, ...] = Field(
+        (), description="messages to keep out of the dialogue, as in type=note or public=false"
+    )
+    text_format: TextFormat | None = Field(
+        None, description="how texts are saved; by default plain, or as a known product saves them"
+    )
     dialogue_per_file: bool = Field(
         False, description="take a file with no dialogue id column as one dialogue"
     )
@@ -47,6 +54,13 @@ class ReadSettings(Settings):
         None, description="of numeric timestamps; by default Unix time, with the unit told by size"
     )
     timezone: str = Field("UTC", description="of timestamps that state none, such as Asia/Seoul")
+
+    @field_validator("not_speech")
+    @classmethod
+    def _conditions(cls, conditions: tuple[str, ...]) -> tuple[str, ...]:
+        if not all(all(condition.partition("=")) for condition in conditions):
+            raise ValueError("each is COLUMN=VALUE, as in type=note")
+        return conditions
 
     @field_validator("encoding")
     @classmethod

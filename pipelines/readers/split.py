@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import IO
 
+from pipelines.readers.product import Product
 from pipelines.readers.settings import FieldName, ReadSettings
 
 # Each warning, and the file and line that first gave cause for it.
@@ -15,8 +16,6 @@ class Inferred:
 
     columns: dict[FieldName, str] = field(default_factory=dict)
     role_paths: tuple[str, ...] = ()  # columns that their values show to be roles
-    marks_bots: bool = False  # only a bot's messages have a `bot_id`
-    is_html: bool = False
     role_advice: str = "name the column with --column role=NAME"
     warnings: tuple[str, ...] = ()
 
@@ -32,6 +31,7 @@ class Split:
     file_type: str
     shape: str = "turns"
     settings: ReadSettings
+    product: Product = field(default_factory=Product)
     inferred: Inferred = field(default_factory=Inferred)
     description: str = ""  # the shape and the column mapping, in words
     warnings: Warnings = field(default_factory=dict)  # about the first records

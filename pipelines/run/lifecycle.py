@@ -87,7 +87,8 @@ def mark_refused(folder: RunFolder, reason: str) -> None:
 
 def finish(manifest: dict[str, Any], folder: RunFolder) -> None:
     files.delete([folder.path(name) for name in _own_files(folder) if _is_unfinished(name)])
-    files.write_json(folder.path(MANIFEST), manifest)
+    products = folder.read_run().get("products", [])
+    files.write_json(folder.path(MANIFEST), manifest | {"products": products})
 
 
 def _begun_run(folder: RunFolder) -> dict[str, Any]:

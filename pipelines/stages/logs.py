@@ -62,6 +62,7 @@ class Logs:
         runs = zip(self.earlier_paths, self._earlier_runs, strict=True)
         return {
             "inputs": [file.described() for file in self.files],
+            "products": sorted({split.product.title for split in self.splits} - {""}),
             "after": [{"path": path, "id": run["id"]} for path, run in runs],
             "passed_over": list(self.passed_over),
         }

@@ -1,13 +1,15 @@
 """A log's own records, in their own order, with the run's results in them."""
 
 from collections.abc import Iterator
+from copy import deepcopy
 from typing import Any, NamedTuple
 
 from cgm_core.messages.content import Place
 from pipelines.readers.fields.message_reader import Message
+from pipelines.readers.fields.paths import first_at
 from pipelines.readers.fields.turn_maker import TurnMaker
+from pipelines.readers.reading import turns_of
 from pipelines.readers.records import BadRecord, Record
-from pipelines.readers.shapes import SHAPES
 from pipelines.readers.split import Split
 from pipelines.writers.index import Index, Result
 from pipelines.writers.items import Item
@@ -15,7 +17,7 @@ from pipelines.writers.placing import Placer
 from pipelines.writers.records_as_written import is_json, read_items
 from schemas import Turn
 
-_OF_DIALOGUES = ("requests", "sharegpt", "openai", "camrest")
+_OF_DIALOGUES = ("requests", "sharegpt", "openai", "camrest", "spans")
 
 
 class _Found(NamedTuple):
@@ -51,7 +53,9 @@ def items_of(log: Split, index: Index, replace: bool) -> Iterator[Item]:
         else:
             found = _results(record, line, log, maker, index)
             if replace:
-                _replace(item, found)
+                _replace(item, found, log)
+            elif log.shape == "transcript":
+                _add_transcript(item, found, log)
             elif has_columns and _is_row(found, log):
                 _add_columns(item, found)
             else:
@@ -64,7 +68,7 @@ def _results(
 ) -> list[_Found]:
     maker.places = []
     try:
-        turns = SHAPES[log.shape].turns(record, line, maker)
+        turns = turns_of(record, line, log.shape, maker)
     except BadRecord:  # An earlier version read it. Its rewrites are counted as unplaced.
         return []
     places = maker.places or [()] * len(turns)
@@ -105,7 +109,7 @@ def _to_rewrite(found: list[_Found]) -> list[_Found]:
 
 def _is_row(found: list[_Found], log: Split) -> bool:
     """An example of a corpus is a row about its last turn."""
-    if log.shape not in ("turns", "exchanges"):
+    if log.shape not in ("turns", "exchanges", "traces"):
         return True
     is_nested = any(len(place) > 1 for each in found[:1] for place in each.places)
     return len(_to_rewrite(found)) <= 1 and not (is_json(log) and is_nested)
@@ -130,8 +134,15 @@ def _put_beside(item: Item, found: list[_Found]) -> None:
     placer.close()
 
 
-def _replace(item: Item, found: list[_Found]) -> None:
-    placer = Placer(item.record)
+def _add_transcript(item: Item, found: list[_Found], log: Split) -> None:
+    """The whole transcript again, with its rewrites in it."""
+    for each in _to_rewrite(found)[:1]:
+        _replace(copy := deepcopy(item), found, log)
+        item.added = {"rewrite": first_at(copy.record, ".".join(map(str, each.places[0][:-1])))}
+
+
+def _replace(item: Item, found: list[_Found], log: Split) -> None:
+    placer = Placer(item.record, log.product, is_row=item.header is not None)
     for each in _to_rewrite(found):
         if each.result.rewrite is not None:
             placer.replace(each.places, each.text, each.result.edits, each.rewrite)

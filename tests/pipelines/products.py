@@ -34,6 +34,12 @@ def parts(text, kind="text"):
     return [{"type": kind, "text": text}]
 
 
+_MARKED_UP = (
+    '\ue200entity\ue202["people","Frank Herbert","novelist"]\ue201 wrote it.'
+    " \ue200cite\ue202turn0search1\ue201"
+)
+
+
 def _chatgpt():
     def text(*said):
         return {"content_type": "text", "parts": list(said)}
@@ -46,7 +52,7 @@ def _chatgpt():
         ("recap", "think", "assistant", {"content_type": "reasoning_recap", "content": "2 s"}),
         ("call", "recap", "assistant", {"content_type": "code", "text": "search('Dune')"}),
         ("found", "call", "tool", {"content_type": "execution_output", "text": "1965"}),
-        ("a1", "found", "assistant", text(A1)),
+        ("a1", "found", "assistant", text(_MARKED_UP)),
         ("q2", "a1", "user", {"content_type": "multimodal_text", "parts": [picture, Q2]}),
         ("a2", "q2", "assistant", text(A2)),
         ("dead", "q1", "assistant", text(WRONG)),
@@ -83,6 +89,7 @@ def _open_webui():
         name: {"id": name, "parentId": parent, "role": CHAT[side][0], "content": text}
         for name, parent, side, text in [*nodes, ("4", "0", 1, WRONG)]
     }
+    messages["3"] |= {"content": "", "output": _output(A2)}
     history = {"currentId": "3", "messages": messages}
     return [{"id": "c", "chat": {"title": "Dune", "messages": [], "history": history}}]
 
@@ -94,6 +101,7 @@ def _intercom():
     said = [
         part("assignment", "bot", None),
         part("note", "admin", WRONG),
+        part("note_and_reopen", "admin", WRONG),
         part("comment", "admin", A1),
         part("comment", "lead", Q2),
         part("close", "admin", A2),
@@ -157,6 +165,11 @@ PRODUCTS = {
         {"id": "r2", "previous_response_id": "r1", "input": Q2, "output": _output(A2)},
         {"id": "r1", "previous_response_id": None, "input": Q1, "output": _output(A1)},
     ],
+    "responses_objects.jsonl": [
+        {"id": name, "object": "response", "previous_response_id": previous, "input": asked}
+        | {"text": {"format": {"type": "text"}}, "output": [o | {"id": "m"} for o in _output(a)]}
+        for name, previous, asked, a in [("r1", None, Q1, A1), ("r2", "r1", [MESSAGES[2]], A2)]
+    ],
     "anthropic.jsonl": [
         {
             "max_tokens": 500,
@@ -181,6 +194,49 @@ PRODUCTS = {
         {"values": {"messages": [{"type": kind, "content": text} for kind, text in LANGCHAIN[:n]]}}
         | {"config": {"configurable": {"thread_id": "c"}}}
         for n in (1, 2, 3, 4)
+    ],
+    "langgraph_history.json": json.dumps(
+        [
+            {"values": {"messages": [{"type": kind, "content": t} for kind, t in LANGCHAIN[:n]]}}
+            | {"checkpoint": {"thread_id": "c"}, "created_at": f"2025-01-01T00:00:0{n}Z"}
+            for n in (4, 3, 2, 1, 0)
+        ]
+    ),
+    "chatwoot.jsonl": [
+        {"event": event, "content": text, "message_type": kind, "private": text == WRONG}
+        | {"sender": {"type": "user"}, "conversation": {"id": 7}}
+        for event, kind, text in [
+            ("message_created", "incoming", Q1),
+            ("message_updated", "incoming", Q1),
+            ("message_created", "outgoing", WRONG),
+            ("message_created", "activity", "Assigned to Al"),
+            ("message_created", "outgoing", A1),
+            ("message_created", "incoming", Q2),
+            ("message_created", "template", A2),
+        ]
+    ],
+    "freshdesk.jsonl": [
+        {"ticket_id": 1, "body_text": t, "incoming": role == "user", "private": t == WRONG}
+        for role, t in [*CHAT, ("assistant", WRONG)]
+    ],
+    "help_scout.jsonl": [
+        {
+            "id": 1,
+            "threads": [
+                {
+                    "type": kind,
+                    "body": text,
+                    "createdBy": {"type": "customer" if kind == "customer" else "user"},
+                }
+                for kind, text in [
+                    ("customer", Q1),
+                    ("note", WRONG),
+                    ("message", A1),
+                    ("customer", Q2),
+                    ("message", A2),
+                ]
+            ],
+        }
     ],
     "langchain_dumps.jsonl": [
         [
@@ -217,10 +273,10 @@ PRODUCTS = {
         for n, a in [(1, A1), (3, A2)]
     ],
     "litellm_spend.csv": table(
-        "request_id,session_id,messages,proxy_server_request,response",
+        "request_id,user,session_id,messages,proxy_server_request,response",
         *(
-            [n, "c", "{}", json.dumps({"messages": MESSAGES[:n]}), json.dumps(_completion(answer))]
-            for n, answer in [(1, A1), (3, A2)]
+            [n, "Bo", n, "{}", json.dumps({"messages": MESSAGES[:n]}), json.dumps(_completion(a))]
+            for n, a in [(1, A1), (3, A2)]
         ),
     ),
     "rasa.json": json.dumps({"sender_id": "c", "latest_message": {"text": Q2}, "events": _EVENTS}),
@@ -229,6 +285,10 @@ PRODUCTS = {
     ),
     "dify.csv": table(
         "conversation_id,query,answer,total_price", ["c", Q1, A1, 0], ["c", Q2, A2, 0]
+    ),
+    "dify_table.csv": table(
+        "conversation_id,inputs,query,message,answer",
+        *(["c", "{}", CHAT[n][1], json.dumps(MESSAGES[: n + 1]), CHAT[n + 1][1]] for n in (0, 2)),
     ),
     "dify_api.json": json.dumps(
         {
@@ -264,7 +324,7 @@ ZENDESK = table(
     *([n, 7, "Comment", 90 + n % 2, text, "true"] for n, (_, text) in enumerate(CHAT)),
     [4, 7, "Comment", 91, WRONG, "false"],
 )
-DIALOGFLOW = [
+PRODUCTS["dialogflow.jsonl"] = [
     {
         "conversation_name": "projects/p/sessions/c",
         "request_time": f"2025-01-01 00:00:0{second} UTC",

@@ -8,8 +8,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 
+from cgm_core.messages.roles import KIND_KEYS, role_by_kind
 from pipelines.readers.fields import markup
-from pipelines.readers.fields.events import is_from_slack
+from pipelines.readers.fields.message_reader import holds_speaker, saved_content
 from pipelines.readers.fields.names import COLUMN_NAMES
 from pipelines.readers.fields.paths import first_at, leaves
 from pipelines.readers.fields.speakers import role_by_value
@@ -27,7 +28,9 @@ from schemas.names import keys_named, names, plain, word
 Seen = dict[str, dict[str, list[object]]]
 
 _MOST_TURNS = 1000
+_MOST_STAFF = 20
 _CUSTOMERS = frozenset(names("customer contact client visitor"))
+_PRIVATE = names("private_note internal_note reasoning thinking")
 _ADDRESSEE = re.compile(r"^to(role|type)?$|recipient|receiver|target|assign|next|previous")
 _PERSON = re.compile("author|user|sender|speaker|from|name|agent|who|person|actor|role|by$")
 # These may count seconds into a call, so they are taken only if their values are plainly dates.
@@ -41,6 +44,10 @@ _PLAIN_TIME = re.compile(r"\d{4}-\d\d-\d\d.*|1\d{9}(\d{3})?(\.\d+)?")
 def with_inferred(split: Split, records: list[Record]) -> Split:
     """`split` has its shape and the columns that their names tell."""
     turns = _trial(split, records)
+    texts = [turn.text for turn in turns if turn.text]
+    if _are_saved_messages(split, texts):
+        as_json = split.settings.model_copy(update={"text_format": "json"})
+        return with_inferred(replace(split, settings=as_json), records)
     extras = [json.loads(turn.extra or "{}") for turn in turns]
     columns, settings = split.inferred.columns, split.settings
     if "timestamp" not in settings.column | columns and (key := _other_time(extras)):
@@ -52,16 +59,14 @@ def with_inferred(split: Split, records: list[Record]) -> Split:
         for path, value in leaves(extra, depth=3) if turn.role == "user" and turn.text else ():
             if not is_nothing(value):
                 seen[path][turn.dialogue_id].append(value)
-    texts = [turn.text for turn in turns if turn.text]
     inferred = replace(
         split.inferred,
         columns=columns,
-        role_paths=tuple(path for path in seen if _holds_roles(path, seen[path])),
-        marks_bots=any(extra.get("bot_id") and is_from_slack(extra) for extra in extras),
-        # Of two or three texts, one that someone pasted could be the half.
-        is_html=sum(map(markup.is_formatted, texts)) > max(len(texts) / 2, 2),
+        role_paths=()
+        if "answer" in columns
+        else tuple(p for p in seen if _holds_roles(p, seen[p])),
         role_advice=_role_advice(seen) or split.inferred.role_advice,
-        warnings=tuple(_warnings(split, turns, seen)),
+        warnings=tuple(_warnings(split, texts, seen)),
     )
     order = settings.date_order or evident_date_order(times)
     return replace(
@@ -101,12 +106,37 @@ def _holds_roles(path: str, by_dialogue: dict[str, list[object]]) -> bool:
     return every.count(None) <= len(every) / 5 and any({"user", "assistant"} <= {*r} for r in roles)
 
 
-def _warnings(split: Split, turns: list[Turn], seen: Seen) -> Iterator[str]:
-    if len(turns) > 1 and all(turn.role == "system" and not turn.text for turn in turns):
-        yield "the first records are all taken for events; map a speaker's type with --role"
-    # Help Scout and Chatwoot call their agents users.
+def _has_role_column(split: Split) -> bool:
+    return "role" in split.inferred.columns or "role" in split.settings.column
+
+
+def _are_saved_messages(split: Split, texts: list[str]) -> bool:
+    """Rows with no role, each of which holds a message that has one."""
+    is_open = texts and not (_has_role_column(split) or split.settings.text_format)
+    return bool(is_open) and all(holds_speaker(saved_content(text)) for text in texts)
+
+
+def _warnings(split: Split, texts: list[str], seen: Seen) -> Iterator[str]:
+    for name, is_saved_so in ("html", markup.is_document), ("json", saved_content):
+        if len(texts) > 1 and not split.settings.text_format and all(map(is_saved_so, texts)):
+            yield f"the texts look like {name.upper()}, and are kept so; try --text-format {name}"
+    has_roles = _has_role_column(split) or any(_holds_roles(path, seen[path]) for path in seen)
+    for key in keys_named((path for path in seen if "." not in path), KIND_KEYS):
+        kinds = [kind for values in seen[key].values() for kind in values]
+        if not has_roles and all(role_by_kind(word(kind)) for kind in kinds):
+            yield "the first records are all taken for events; map a speaker's type with --role"
+        elif not split.settings.not_speech and (
+            private := [k for k in kinds if word(k) in _PRIVATE]
+        ):
+            flag = "--not-speech " + shlex.quote(f"{key}={private[0]}")
+            yield f"a {private[0]!r} with a role is read as speech; if it is none, try {flag}"
+    # Some help desks call their agents users.
     spoken = ({word(v) for v in values} for path in seen.values() for values in path.values())
-    is_mapped = "user" in map(plain, split.settings.role) or split.settings.column.get("role") == ""
+    is_mapped = (
+        "user" in map(plain, split.settings.role)
+        or "role" in split.product.columns
+        or split.settings.column.get("role") == ""
+    )
     if not is_mapped and any("user" in said and said & _CUSTOMERS for said in spoken):
         yield (
             "a dialogue has both a `user` and a customer, and both are read as users; "
@@ -133,6 +163,7 @@ def _role_advice(seen: Seen) -> str | None:
     openers = {values[0] for values in dialogues}
     staff = dict.fromkeys(value for values in dialogues for value in values if value not in openers)
     flags = [column_flag("role", likely[0])]
-    flags += ["--role " + shlex.quote(f"{name}=assistant") for name in list(staff)[:5]]
-    flags += ["--role '*=user'"] * bool(staff)
+    if 0 < len(staff) <= _MOST_STAFF:
+        flags += ["--role " + shlex.quote(f"{name}=assistant") for name in staff]
+        flags += ["--role '*=user'"]
     return f"the speaker may be in {', '.join(map(repr, likely))}: try {' '.join(flags)}"

@@ -8,11 +8,13 @@ from typing import IO, NoReturn
 from cgm_core.messages.roles import names_a_speaker
 from pipelines.files import extension, open_bytes
 from pipelines.readers.discovery.inference import with_inferred
+from pipelines.readers.discovery.products import with_product, with_product_of_messages
 from pipelines.readers.fields.names import COLUMN_NAMES
 from pipelines.readers.fields.turn_maker import TurnMaker
 from pipelines.readers.filetypes import FILE_TYPES
 from pipelines.readers.filetypes.opening import from_its_start
 from pipelines.readers.filetypes.text_files import BYTE_ORDER_MARK
+from pipelines.readers.filetypes.transcript import is_transcript
 from pipelines.readers.reading import turns_of
 from pipelines.readers.records import (
     BadByte,
@@ -26,6 +28,9 @@ from pipelines.readers.records import (
 from pipelines.readers.settings import ReadSettings
 from pipelines.readers.shapes import SHAPES
 from pipelines.readers.shapes.chats import are_rows
+from pipelines.readers.shapes.spans import shape_of
+from pipelines.readers.shapes.transcripts import transcript_column
+from pipelines.readers.shapes.turn_rows import is_ingested
 from pipelines.readers.split import Inferred, Split, Warnings
 from schemas.errors import InputError
 from schemas.names import keys_named
@@ -85,17 +90,19 @@ def _file_type(split: Split, stream: IO[bytes]) -> tuple[str, IO[bytes]]:
         return "parquet", stream
     _refuse_binary(split, start)
     head = start.decode(split.settings.encoding, "replace").removeprefix(BYTE_ORDER_MARK).lstrip()
-    return _text_type(head, named, stated), from_its_start(start, stream)
+    return _text_type(head, named, stated, split.settings), from_its_start(start, stream)
 
 
-def _text_type(head: str, named: str | None, stated: str | None) -> str:
+def _text_type(head: str, named: str | None, stated: str | None, settings: ReadSettings) -> str:
     if named and (stated or named not in ("json", "jsonl")):
         return named
     if named or not head or head.startswith("{") or _ARRAY_OF_OBJECTS.match(head):
         return _json_type(head, named)
     lines = [line for line in head.splitlines() if line.strip()]
     is_corpus = sum(line.count("\t\t") == 3 for line in lines) >= len(lines) / 2
-    return "rewrite-corpus" if is_corpus else "csv"
+    if is_corpus:
+        return "rewrite-corpus"
+    return "text" if is_transcript(head, settings) else "csv"
 
 
 def _refuse_binary(split: Split, start: bytes) -> None:
@@ -143,41 +150,60 @@ def _sample(split: Split) -> list[Entry]:
 
 
 def _with_shape(split: Split, records: list[Record]) -> Split:
-    settings = split.settings
-    name = settings.format if settings.format in SHAPES else _commonest_shape(split, records)
+    split = with_product(split, records)
+    if skips := split.product.skips:
+        records = [record for record in records if not skips(record)] or records
+    name = _shape_name(split, records)
     if name == "ingested" and not (
-        split.file_type == "parquet" and SHAPES[name].fits(records[0], settings)
+        split.file_type == "parquet" and is_ingested(records[0], split.settings)
     ):
         raise InputError(f"{split.path} is not from the turns folder of a run; see --format")
+    if name in ("openai", "sharegpt", "requests") and not split.product.title:
+        split = with_product_of_messages(split, records)
     shape = SHAPES[name]
     try:
-        columns = shape.columns(records, settings) if shape.columns else {}
+        columns = shape.columns(records, split) if shape.columns else {}
     except InputError as error:
         raise InputError(f"{split.path}: {error}") from None
     split = replace(split, shape=name, inferred=Inferred(columns))
-    description = f"{FILE_TYPES[split.file_type].title}, {shape.title}"
+    titles = split.product.title, FILE_TYPES[split.file_type].title, shape.title
+    description = ", ".join(filter(None, titles))
     if shape.columns:
         split = with_inferred(split, records)
-        shown = split.inferred.columns | {
-            f: n for f, n in settings.column.items() if f not in columns
-        }
+        chosen = {f: key for f, key in split.settings.column.items() if f not in columns}
+        shown = split.inferred.columns | chosen
         if split.inferred.role_paths:
             shown.setdefault("role", split.inferred.role_paths[0])
         description += ": " + ", ".join(f"{field}={key}" for field, key in shown.items() if key)
     return replace(split, description=description.removesuffix(": "))
 
 
+def _shape_name(split: Split, records: list[Record]) -> str:
+    settings, product = split.settings, split.product
+    if settings.format in SHAPES:
+        return settings.format
+    if product.spans:
+        return shape_of([span for record in records for span in product.spans(record)])
+    if split.file_type == "text":
+        return "transcript"
+    name = product.shape or _commonest_shape(split, records)
+    is_guessed = name == "openai" and not product.shape and "messages" not in settings.column
+    if is_guessed and are_rows(records):
+        return "turns"
+    is_flat = name in ("turns", "exchanges") and not product.title
+    return "transcript" if is_flat and transcript_column(records, settings) else name
+
+
 def _commonest_shape(split: Split, records: list[Record]) -> str:
     """By vote, so that one stray record at the top does not decide."""
-    # Ingested rows are trusted as they are, which takes Parquet's types.
-    names = [name for name in SHAPES if name != "ingested" or split.file_type == "parquet"]
+    tests = {name: shape.fits for name, shape in SHAPES.items() if shape.fits}
+    if split.file_type != "parquet":
+        del tests["ingested"]  # Its rows are trusted as they are, which takes Parquet's types.
     votes = Counter(
-        next((name for name in names if SHAPES[name].fits(record, split.settings)), None)
+        next((name for name, fits in tests.items() if fits(record, split.settings)), None)
         for record in records[:20]
     )
-    name = next((name for name, _ in votes.most_common() if name), "turns")
-    is_guessed = name == "openai" and "messages" not in split.settings.column
-    return "turns" if is_guessed and are_rows(records) else name
+    return next((name for name, _ in votes.most_common() if name), "turns")
 
 
 def _check(split: Split, sample: list[Entry]) -> Warnings:

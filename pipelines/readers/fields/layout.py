@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from pipelines.readers.fields.events import KIND_KEYS
+from cgm_core.messages.roles import KIND_KEYS
 from pipelines.readers.fields.names import COLUMN_NAMES, find_columns, find_exchange
 from pipelines.readers.settings import FieldName
 from pipelines.readers.split import Split
@@ -46,7 +46,9 @@ def lay_out(
         usual = [] if field in chosen else keys_named(others, COLUMN_NAMES[field])
         return first + [key for key in usual if key not in first and plain(key) not in taken]
 
-    texts, answer = candidates("text"), None if is_inner else known.get("answer")
+    # A request's answer lies beside its list of messages, and not in each of them.
+    has_answer = not is_inner and split.shape != "requests"
+    texts, answer = candidates("text"), known.get("answer") if has_answer else None
     if answer is None and not is_inner and not texts and (exchange := find_exchange(others)):
         texts, answer = [exchange[0]], exchange[1]
     text_path = known.get("text") if not texts and not is_inner else None

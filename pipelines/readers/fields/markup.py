@@ -1,4 +1,4 @@
-"""What was said, without the HTML around it or a model's reasoning before it."""
+"""What was said, without the HTML around it."""
 
 import re
 from html.parser import HTMLParser
@@ -6,32 +6,17 @@ from html.parser import HTMLParser
 _BLOCKS = "p|div|br|ul|ol|li|blockquote|pre|table|tr|td|th|h[1-6]|hr|html|body"
 _TAG = re.compile(rf"</?({_BLOCKS}|a|b|i|u|em|strong|span|img)(\s[^<>]*)?/?>", re.IGNORECASE)
 _OPENING = re.compile(rf"\s*<(!doctype|{_BLOCKS}|span)[\s/>]", re.IGNORECASE)
-_FORMATTING = re.compile(
-    r"[^\s>]<br ?/?>|<(a|b|i|u|em|strong)(\s[^<>]*)?>[^<>]+</\1>|^\s*<p>", re.IGNORECASE
-)
 _BREAKS = frozenset(_BLOCKS.split("|"))
 _UNSEEN = frozenset({"script", "style", "title"})
-_DETAILS = re.compile(
-    r'(?:\s*<details type="(?:reasoning|tool_calls)"[^<>]*>.*?</details>)+\s*', re.DOTALL
-)
 
 
 def has_tags(text: str) -> bool:
     return bool(_TAG.search(text))
 
 
-def is_formatted(text: str) -> bool:
-    """As an editor saves a message, unlike a question about HTML or an answer with code in it."""
-    return is_document(text) or bool(_FORMATTING.search(text) and "`" not in text)
-
-
 def is_document(text: str) -> bool:
     """Markup from its start to its end, unlike a message that only mentions a tag."""
     return bool(_OPENING.match(text)) and text.rstrip().endswith(">")
-
-
-def without_details(text: str) -> str:
-    return text[match.end() :] if (match := _DETAILS.match(text)) else text
 
 
 def text_of_html(markup: str) -> str:

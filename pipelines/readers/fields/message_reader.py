@@ -1,5 +1,6 @@
 """From one message, flat or nested, to what was said and who said it."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from typing import Any
@@ -7,16 +8,17 @@ from typing import Any
 from cgm_core.messages import content, speech
 from cgm_core.messages.content import Place
 from cgm_core.messages.roles import names_a_speaker
-from pipelines.readers.fields import events, markup
+from pipelines.readers.fields import markup
 from pipelines.readers.fields.layout import WRAPPERS, Layout, lay_out
 from pipelines.readers.fields.names import COLUMN_NAMES
 from pipelines.readers.fields.paths import decoded, first_at, follow
+from pipelines.readers.fields.rules import meets
 from pipelines.readers.fields.speakers import NOBODY, Speaker, Speakers
 from pipelines.readers.fields.values import as_text, is_null
 from pipelines.readers.records import Record
 from pipelines.readers.settings import FieldName
 from pipelines.readers.split import Split
-from schemas.names import keys_named, plain
+from schemas.names import keys_named, word
 from schemas.records import Role
 
 Values = dict[FieldName, Any]
@@ -46,6 +48,12 @@ def holds_speaker(item: Any) -> bool:
     )
 
 
+def saved_content(cell: Any) -> Any:
+    """The parts or the message that a cell holds as JSON, if it holds any."""
+    value = decoded(cell)
+    return value if content.are_parts(value) or holds_text(value) else None
+
+
 def _wrapped(item: Record, more: tuple[str, ...] = ()) -> list[Any]:
     return [decoded(item[key]) for key in keys_named(item, WRAPPERS + more)]
 
@@ -56,8 +64,10 @@ class MessageReader:
     def __init__(self, split: Split) -> None:
         self.speakers = Speakers(split)
         self.layout = lru_cache(1024)(partial(lay_out, split))
-        self._is_html = split.inferred.is_html
-        self._is_table = split.file_type not in ("json", "jsonl")
+        self._product, self._format = split.product, split.settings.text_format
+        self._chosen_role = split.settings.column.get("role")
+        self._not_speech = [rule.split() for rule in split.product.not_speech]
+        self._not_speech += [[condition] for condition in split.settings.not_speech]
         # A delimited file has no null of its own, so databases write a word for it.
         self._nullable = _ID_AND_LABELS if split.file_type in ("csv", "tsv", "xlsx") else ()
 
@@ -77,25 +87,33 @@ class MessageReader:
     ) -> Message:
         """`outer` is the role that what lies around the item gives it."""
         values, extra = self.take(item, layout)
-        speaker = self.speakers.find(item, layout.roles)
+        stated = self._stated_role(item)
+        if stated in ("system", "tool"):
+            return Message(values, extra, Speaker(stated), "")
+        speaker = Speaker(stated) if stated else self.speakers.find(item, layout.roles)
+        key, kinds = (
+            _text_key(item, layout.texts),
+            [k for n in layout.kinds if (k := word(item[n]))],
+        )
+        if kinds and (event := speech.read_event(item, kinds)):
+            is_said = layout.text_path or (key and _has_words(item[key]))
+            is_mapped = not self.speakers.mapped.keys().isdisjoint(kinds)
+            if not (is_mapped or (is_said and self._has_role(item, speaker, outer))):
+                return Message(values, extra, Speaker(event.role), event.text)
         if speaker.key:
             del extra[speaker.key]
         message, role = Message(values, extra, speaker), speaker.role or outer
-        if (layout.kinds or not events.MARKS.isdisjoint(item)) and self._is_aside(
-            message, item, layout, role
-        ):
-            return message
         if layout.text_path:
             self._read_path(message, item, layout.text_path, place, role)
-        elif key := _text_key(item, layout.texts):
+        elif key:
             self.fill(message, key, (*place, key), role)
+        if not message.text and self._product.other_content:
+            self._join(message, self._product.other_content(item), place, role)
         for key in layout.wrappers if message.text is None else ():
             if holds_text(inner := decoded(item[key])):
                 self._unwrap(message, key, inner, (*place, key), role)
                 break
-        if message.text is None and (
-            said := speech.read_textless(item, events.kinds_of(item, layout.kinds), role)
-        ):
+        if message.text is None and (said := speech.read_textless(item, kinds, role)):
             message.text, message.speaker = said.text, Speaker(said.role)
         return message
 
@@ -110,8 +128,8 @@ class MessageReader:
     def fill(self, message: Message, key: str, place: Place, role: Role | None) -> None:
         """Take the text from `message.extra[key]`, which stays if the text is not all of it."""
         value = message.extra[key]
-        if isinstance(value, str) and value.startswith(("{", "[")) and role != "tool":
-            value = self._held_in_cell(value, role, len(place) == 1)
+        if len(place) == 1 and (self._format == "json" or key == "parts") and role != "tool":
+            value = saved_content(value) or value
         if isinstance(value, dict):
             self._unwrap(message, key, value, place, role)
             return
@@ -121,38 +139,49 @@ class MessageReader:
             message.speaker = Speaker(said.role)
             return
         message.places = (place,)
-        if "<" in said.text or self._is_html:
-            message.text = self._without_markup(said.text, place, role)
+        if self._product.plain_text:
+            message.text = self._product.plain_text(said.text, role)
+        elif "<" in said.text and role != "tool" and markup.has_tags(said.text):
+            is_html = self._format == "html" or "html" in key.lower()
+            message.text = markup.text_of_html(said.text) if is_html else said.text
         if said.is_whole and message.text == said.text:
             del message.extra[key]
 
-    def _is_aside(self, message: Message, item: Record, layout: Layout, role: Role | None) -> bool:
-        aside = events.role_of_aside(item, layout.kinds, role, self.speakers.mapped)
-        if aside:
-            is_result = any(map(content.names_a_result, events.kinds_of(item, layout.kinds)))
-            message.text = content.text_of_result(item) if is_result else ""
-            if key := message.speaker.key:
-                message.extra[key] = item[key]
-            message.speaker = Speaker(aside)
-        elif item.get("ParticipantRole") == "SYSTEM" and item.get("DisplayName") == "BOT":
-            message.speaker = Speaker("assistant")  # Amazon Connect's name for a Lex bot
-        return bool(aside)
+    def _stated_role(self, item: Record) -> Role | None:
+        """The role that the product or `--not-speech` gives the item."""
+        for rule in self._not_speech:
+            if meets(item, rule):
+                return "system"
+        role = self._product.role and self._product.role(item)
+        return None if self._chosen_role and role in ("user", "assistant") else role
 
-    def _read_path(
-        self, message: Message, item: Record, path: str, place: Place, role: Role | None
+    def _has_role(self, item: Record, speaker: Speaker, outer: Role | None) -> bool:
+        """Then its type may be its topic, and does not silence it."""
+        if speaker.role or speaker.unknown:
+            return True
+        if outer:
+            return outer == "user" or content.is_speech(item)
+        return self._chosen_role == ""
+
+    def _join(
+        self, message: Message, found: Iterable[tuple[Place, Any]], place: Place, role: Role | None
     ) -> None:
-        if found := follow(item, path):
-            said = [self.said(value, (*place, *at), role or "user") for at, value in found]
+        """Take the text from several contents, a line each."""
+        if said := [self.said(value, (*place, *at), role or "user") for at, value in found]:
             message.text = "\n".join(each.text for each in said if each.text)
             message.places = tuple(at for each in said if each.text for at in each.places)
             if all(each.speaker.role == "tool" for each in said):
                 message.speaker = Speaker("tool")
-            elif message.speaker == NOBODY:
-                # The speaker often lies beside the text.
-                inner = decoded(first_at(item, path.rpartition(".")[0]))
-                if isinstance(inner, dict):
-                    roles = self.layout(tuple(inner), (), True).roles
-                    message.speaker = self.speakers.find(inner, roles)
+
+    def _read_path(
+        self, message: Message, item: Record, path: str, place: Place, role: Role | None
+    ) -> None:
+        self._join(message, follow(item, path), place, role)
+        # The speaker often lies beside the text.
+        if message.speaker == NOBODY and isinstance(
+            inner := decoded(first_at(item, path.rpartition(".")[0])), dict
+        ):
+            message.speaker = self.speakers.find(inner, self.layout(tuple(inner), (), True).roles)
 
     def _unwrap(
         self, message: Message, key: str, item: Record, place: Place, role: Role | None
@@ -170,32 +199,6 @@ class MessageReader:
         if not inner.extra:
             del message.extra[key]
 
-    def _held_in_cell(self, cell: str, role: Role | None, is_column: bool) -> Any:
-        """A message saved as JSON. JSON that someone typed into a chat is their text."""
-        value = decoded(cell)
-        if not is_column:
-            return cell
-        if content.are_parts(value):
-            return value
-        if not self._is_table and role is not None:
-            return cell
-        if isinstance(value, list) and any(holds_text(m) and holds_speaker(m) for m in value):
-            return value
-        if holds_text(value):
-            is_bare = {plain(key) for key in value} <= {"type", *COLUMN_NAMES["text"]}
-            return value if is_bare or holds_speaker(value) else cell
-        return cell
-
-    def _without_markup(self, text: str, place: Place, role: Role | None) -> str:
-        if role == "tool":
-            return text
-        if role == "assistant":
-            text = markup.without_details(text)
-        is_body = any(name in plain(str(key)) for key in place[-2:] for name in ("body", "html"))
-        if (is_body and markup.is_document(text)) or (self._is_html and markup.has_tags(text)):
-            return markup.text_of_html(text)
-        return text
-
 
 _OF_INNER: Fields = ("dialogue_id", "timestamp")
 
@@ -211,6 +214,10 @@ def _text_key(item: Record, keys: list[str]) -> str | None:
         return keys[0]
     # A number under a name such as `value` is more likely a score than a message.
     return next((key for key in keys[1:] if _is_wordy(item[key])), keys[0])
+
+
+def _has_words(value: Any) -> bool:
+    return holds_text(value) if isinstance(value, dict) else value not in (None, "", [])
 
 
 def _is_wordy(value: Any) -> bool:

@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 
 from cgm_core.messages.roles import role_by_type
 from pipelines.readers.fields.paths import decoded, first_at
-from pipelines.readers.fields.values import as_text, is_nothing
+from pipelines.readers.fields.values import TRUTH, as_text, is_nothing
 from pipelines.readers.records import Record, Unsettled
+from pipelines.readers.settings import ReadSettings
 from pipelines.readers.split import Split
 from schemas.names import ROLE_NAMES, keys_named, names, plain, word
 from schemas.records import Role
@@ -19,10 +20,6 @@ _DIRECTIONS: dict[str, Role] = {
 }
 _SIDES = ROLE_NAMES | _DIRECTIONS | {"me": "assistant"}
 _FLAG = re.compile(r"(?:(?:author|sender|user)?is)?(?:sent|created)?(?:from|by)?(.+)")
-_TRUTH = {
-    **dict.fromkeys(names("true t yes y 1 1.0"), True),
-    **dict.fromkeys(names("false f no n 0 0.0"), False),
-}
 _OF_A_PERSON = names("role type kind user_type is_bot bot name display_name username id")
 
 
@@ -40,18 +37,22 @@ def role_by_value(key: str, value: object) -> Role | None:
     name = word(value if isinstance(value, str) else str(value))
     if role := ROLE_NAMES.get(name) or _DIRECTIONS.get(name):
         return role
-    if name in _TRUTH and (flag := _FLAG.fullmatch(plain(key.rpartition(".")[2]))):
+    if name in TRUTH and (flag := _FLAG.fullmatch(plain(key.rpartition(".")[2]))):
         side = _SIDES.get(flag[1])
         if side in ("user", "assistant"):
-            return "user" if (side == "user") == _TRUTH[name] else "assistant"
+            return "user" if (side == "user") == TRUTH[name] else "assistant"
     return None
+
+
+def mapped_roles(settings: ReadSettings) -> dict[str, Role]:
+    return {plain(name): role for name, role in settings.role.items()}
 
 
 class Speakers:
     """Serves one split."""
 
     def __init__(self, split: Split) -> None:
-        self.mapped = {plain(name): role for name, role in split.settings.role.items()}
+        self.mapped = mapped_roles(split.settings)
         self._chosen = split.settings.column.get("role")
         self._inferred = split.inferred
         self._of_name = lru_cache(4096)(self._speaker_named)
@@ -74,8 +75,6 @@ class Speakers:
             if speaker.role:
                 return speaker
             first = first if first.unknown else speaker
-        if self._inferred.marks_bots and "ts" in message:
-            return Speaker("user" if is_nothing(message.get("bot_id")) else "assistant")
         return first
 
     def of_value(self, key: str, value: Any) -> Speaker:

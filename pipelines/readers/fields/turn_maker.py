@@ -24,7 +24,7 @@ class TurnMaker:
 
     def __init__(self, split: Split, warnings: Warnings | None = None) -> None:
         self.path = split.path
-        self.settings = split.settings
+        self.settings, self.product = split.settings, split.product
         self.columns = split.inferred.columns | split.settings.column
         digest = sha256(split.path.encode()).hexdigest()[:8]
         # For records without an id. Files of one name in two folders must not merge.
@@ -61,7 +61,7 @@ class TurnMaker:
         return list(_exchange(question, answers))
 
     def replies(self, response: object, place: Place) -> list[Message]:
-        return [self._reply(reply, at) for at, reply in replies_in(response, place)]
+        return [self.reply(reply, at) for at, reply in replies_in(response, place)]
 
     def made(self, dialogue_id: str, index: int, line: int, message: Message) -> Turn:
         role = self.reader.speakers.settle(message.speaker)
@@ -90,7 +90,7 @@ class TurnMaker:
         message = Message(values, extra, speaker, as_text(values.get("text"), "text"))
         return self.made(dialogue_id, index, line, message)
 
-    def _reply(self, reply: object, place: Place) -> Message:
+    def reply(self, reply: object, place: Place) -> Message:
         try:
             return self.reader.said(reply, place, "assistant")
         except Unsettled:  # A model that answered with no text has still been asked.
@@ -103,7 +103,7 @@ class TurnMaker:
 
 
 def _exchange(question: Message, answers: list[Message]) -> Iterator[Message]:
-    """A bot may greet without being asked. Labels are the question's, and a row's index is two."""
+    """Row i becomes turns 2i and 2i+1, and labels go on the question, which may be absent."""
     shared: Values = {f: question.values.get(f) for f in ("dialogue_id", "timestamp", "domain")}
     if (index := as_turn_index(question.values.get("turn_index"))) >= 0:
         question.values["turn_index"], shared["turn_index"] = 2 * index, 2 * index + 1

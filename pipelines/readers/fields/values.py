@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 from pipelines.readers.records import UNNUMBERED, BadRecord, Unsettled
+from schemas.names import names
 
 _MAX_TURN_INDEX = 2**62
 _WHOLE_NUMBER = re.compile(r"\+?(\d{1,18})(?:[.,]0{1,2})?")
@@ -11,6 +12,10 @@ _WHOLE_NUMBER = re.compile(r"\+?(\d{1,18})(?:[.,]0{1,2})?")
 _NOTHING = frozenset({"", "-", "null", "NULL", "None", "nan", "NaN", "NaT", "N/A", "#N/A", "\\N"})
 # Those that no id or label would be, unlike `-` or `None`.
 _NULLS = frozenset({"NULL", "null", "\\N"})
+TRUTH = {
+    **dict.fromkeys(names("true t yes y 1 1.0"), True),
+    **dict.fromkeys(names("false f no n 0 0.0"), False),
+}
 
 
 def is_null(cell: object) -> bool:

@@ -9,6 +9,7 @@ from pipelines.readers.filetypes import (
     json_lines,
     parquet,
     rewrite_corpus,
+    transcript,
     workbook,
 )
 from pipelines.readers.records import Entry
@@ -32,4 +33,5 @@ FILE_TYPES = {
     "parquet": FileType("Parquet", (".parquet", ".pq"), parquet.entries, is_text=False),
     "xlsx": FileType("Excel", (".xlsx", ".xlsm"), workbook.entries, is_text=False),
     "rewrite-corpus": FileType("Text", (), rewrite_corpus.entries),
+    "text": FileType("Text", (), transcript.entries),
 }

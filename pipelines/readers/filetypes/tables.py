@@ -1,12 +1,13 @@
 """What CSV and workbooks share: telling a header from a row, and making a record of a row."""
 
 from collections.abc import Sequence
+from sys import maxsize
 from typing import Any
 
 from pipelines.readers.fields.names import COLUMN_NAMES, QUESTIONS, find_columns, find_exchange
 from pipelines.readers.records import BadRecord, Header, Row
 from pipelines.readers.settings import FieldName, ReadSettings
-from schemas.names import ROLE_NAMES, plain
+from schemas.names import ROLE_NAMES, plain, word
 
 LINES_TO_HEADER = 30
 _NEEDED: tuple[FieldName, ...] = ("dialogue_id", "role", "text", "messages")
@@ -47,6 +48,7 @@ class Table:
         names = header.names
         needed = find_columns(names, settings.column, _NEEDED)
         self._fewest = max((names.index(name) + 1 for name in needed.values()), default=0)
+        self._role_at = names.index(needed["role"]) if "role" in needed else maxsize
         self._has_id = "dialogue_id" in needed
         self._has_margins = any(name.startswith("(column") for name in names)
         texts = (*COLUMN_NAMES["text"], *COLUMN_NAMES["messages"], *QUESTIONS[:-4])
@@ -57,6 +59,8 @@ class Table:
         """Files that were joined each bring their own. A row that can be data is data."""
         if tuple(cells) == self.header.cells:
             return True
+        if self._role_at < len(cells) and word(cells[self._role_at]) in ROLE_NAMES:
+            return False
         short = [cell for cell in cells if isinstance(cell, str) and len(cell) <= _LONGEST_NAME]
         if self._text_names.isdisjoint(_squeezed("\n".join(short)).split("\n")):
             return False

@@ -13,7 +13,9 @@ from schemas import Turn
 
 def row_logs_of(splits: Iterable[Split]) -> frozenset[str]:
     """The files whose records are rows, which may say the same twice, rather than chats."""
-    return frozenset(split.path for split in splits if split.shape in ("turns", "exchanges"))
+    return frozenset(
+        split.path for split in splits if split.shape in ("turns", "exchanges", "traces")
+    )
 
 
 def link(

@@ -6,7 +6,16 @@ from typing import NamedTuple
 from pipelines.readers.fields.turn_maker import TurnMaker
 from pipelines.readers.records import Record
 from pipelines.readers.settings import FieldName, ReadSettings
-from pipelines.readers.shapes import messages, requests, research, review_sheet, turn_rows
+from pipelines.readers.shapes import (
+    messages,
+    requests,
+    research,
+    review_sheet,
+    spans,
+    transcripts,
+    turn_rows,
+)
+from pipelines.readers.split import Split
 from schemas import Turn
 
 
@@ -14,9 +23,9 @@ class Shape(NamedTuple):
     """`turns` raises `BadRecord` to reject a record. `columns` is for shapes whose names vary."""
 
     title: str
-    fits: Callable[[Record, ReadSettings], bool]
+    fits: Callable[[Record, ReadSettings], bool] | None  # None where one record cannot tell
     turns: Callable[[Record, int, TurnMaker], list[Turn]]
-    columns: Callable[[list[Record], ReadSettings], dict[FieldName, str]] | None = None
+    columns: Callable[[list[Record], Split], dict[FieldName, str]] | None = None
 
 
 # The first that fits is taken, so the particular come before the general.
@@ -46,4 +55,7 @@ SHAPES = {
     ),
     "openai": Shape("one record a dialogue", messages.fits, messages.turns, messages.columns),
     "turns": Shape("one row a turn", turn_rows.fits, turn_rows.turns, turn_rows.columns),
+    "transcript": Shape("one record a transcript", None, transcripts.turns, transcripts.columns),
+    "spans": Shape("the calls to a model in traces", None, spans.of_calls),
+    "traces": Shape("the root spans of traces", None, spans.of_roots),
 }

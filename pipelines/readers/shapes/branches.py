@@ -19,8 +19,6 @@ _LIVE = names(
     "current_node current_id current_leaf_message_uuid current_message_id current_leaf_id "
     "current_node_id active_message_id head_id"
 )
-# In an export of one person's chats, the newest branch is the one that they last saw.
-_PERSONAL = (("mapping",), ("chat_messages",))
 _LINKS: tuple[FieldName, ...] = ("message_id", "parent_id")
 _PARENTS = tuple(name for name in COLUMN_NAMES["parent_id"] if name.startswith("parent"))
 
@@ -51,7 +49,7 @@ def branches(chat: Chat, maker: TurnMaker) -> list[tuple[str | None, Items]]:
         if not is_certain and not trees.is_tree(parents, _roles(items, maker)):
             return [(None, items)]
         leaves = trees.leaves_of(parents)
-        if chat.place[-1:] in _PERSONAL:
+        if maker.product.newest_branch_only:
             leaves = [max(leaves, key=lambda leaf: (_created(items[leaf][1]), leaf))]
     return _paths(items, ids, parents, leaves)
 

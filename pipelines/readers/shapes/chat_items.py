@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from cgm_core.messages.content import Place
-from pipelines.readers.fields.message_reader import Fields, Message, holds_speaker, holds_text
+from pipelines.readers.fields.message_reader import Fields, Message, holds_text
 from pipelines.readers.fields.names import COLUMN_NAMES, find_exchange
 from pipelines.readers.fields.paths import decoded
 from pipelines.readers.fields.turn_maker import TurnMaker
@@ -16,7 +16,6 @@ from schemas.names import ROLE_NAMES, keys_named, names, plain, word
 
 OF_MESSAGE = tuple(field for field in FIELDS if field != "dialogue_id")
 _PROMPTS = names("system system_prompt system_instruction instructions")
-_OPENERS = names("source conversation_message")
 _HISTORIES = names("history chat_history message_history")
 _SENTENCE = re.compile(r"[?？。]|^\s*(\S+\s+){4}\S")
 
@@ -56,24 +55,23 @@ def _are_speaker_pairs(items: Items) -> bool:
 
 
 def opening(
-    record: Record, base: Place, chat: Chat, about: Record, maker: TurnMaker
+    record: Record, base: Place, chat: Chat | None, about: Record, maker: TurnMaker
 ) -> Iterator[Message]:
     """A system prompt or a first message that lies beside the list. It leaves `about`."""
-    # In a plain log, a turn's index is its place in the list. Anthropic's requests have a limit.
-    if is_usual(chat.place) and "max_tokens" not in record:
-        return
-    for key in keys_named(chat.holder, _PROMPTS)[:1]:
-        prompt = chat.holder[key]
-        if isinstance(prompt, str | list) or holds_text(prompt):
-            message = maker.reader.said(prompt, (*base, *chat.place[:-1], key), "system")
-            if message.text:
-                about.pop(key, None)
-                message.speaker = message.speaker._replace(role="system")
-                yield message
-    for key in keys_named(record, _OPENERS):
-        if holds_text(opener := decoded(record[key])) and holds_speaker(opener):
+    # In a plain log, a turn's index is its place in the list.
+    if chat and (maker.product.has_prompt or not is_usual(chat.place)):
+        for key in keys_named(chat.holder, _PROMPTS)[:1]:
+            prompt = chat.holder[key]
+            if isinstance(prompt, str | list) or holds_text(prompt):
+                message = maker.reader.said(prompt, (*base, *chat.place[:-1], key), "system")
+                if message.text:
+                    about.pop(key, None)
+                    message.speaker = message.speaker._replace(role="system")
+                    yield message
+    for key in maker.product.first_message:
+        if holds_text(first := decoded(record.get(key))):
             about.pop(key, None)
-            yield from maker.messages(opener, OF_MESSAGE, (*base, key))
+            yield from maker.messages(first, OF_MESSAGE, (*base, key))
 
 
 def closing(record: Record, base: Place, chat: Chat, maker: TurnMaker) -> list[Message]:

@@ -16,7 +16,7 @@ REPLIES = names("replies children")
 # Under any other name, a list is a chat only if its items say who spoke.
 _LISTS = COLUMN_NAMES["messages"] + names(
     "chat_messages conversation_parts mapping comments events transcript history chat_history "
-    "message_history contents input thread"
+    "message_history contents input thread threads"
 )
 _OF_CHATS = names("conversations dialogues dialogs chats data items results records threads")
 _NEVER = frozenset(
@@ -43,10 +43,10 @@ def find_chat(record: Record, chosen: str | None = None) -> Chat | None:
         return Chat((), record, record)
     found = list(_chats(record, (), _DEPTH))
     # A message may carry others with it, as its context or as quotations.
-    texts = [decoded(record[key]) for key in keys_named(record, COLUMN_NAMES["text"])]
+    texts = [record[key] for key in keys_named(record, COLUMN_NAMES["text"])]
     if names_a_speaker(record) and any(text is None or _is_content(text) for text in texts):
         found = [chat for chat in found if plain(str(chat.place[0])) in COLUMN_NAMES["messages"]]
-    elif any(text and _is_content(text) for text in texts):
+    elif any(text and _is_content(decoded(text)) for text in texts):
         found = [chat for chat in found if plain(str(chat.place[0])) in _LISTS]
     return min(found, key=_rank, default=None)
 
@@ -61,11 +61,11 @@ def are_rows(records: list[Record]) -> bool:
     ids = []
     for record in records:
         found, chat = find_columns(record, {}, ["dialogue_id", "text"]), find_chat(record)
-        text = decoded(record[found["text"]]) if len(found) == 2 else None
+        text = record[found["text"]] if len(found) == 2 else None
         if not isinstance(text, str) or (chat and is_usual(chat.place)):
             return False
         ids.append((str(record[found["dialogue_id"]]), text))
-    return len(dict(ids)) < len(set(ids))
+    return len(dict(ids)) < len(set(ids)) and any(decoded(text) is text for _, text in ids)
 
 
 def with_its_like(record: Record, chat: Chat) -> list[Chat]:

@@ -4,6 +4,7 @@ import re
 import shlex
 from collections import Counter
 from collections.abc import Iterable
+from os.path import commonprefix
 
 from pipelines.readers.fields.message_reader import Fields
 from pipelines.readers.fields.paths import follow, leaves
@@ -54,8 +55,23 @@ def no_text(records: list[Record], more_flags: list[str]) -> InputError:
         return InputError(f"no text column; name it with --column text=NAME; {_listed(records)}")
     # A response may echo its question.
     answers = [path for path in answers if not set(said[path]) & set(said[questions[0]])]
-    flags = [column_flag("text", questions[0]), *(column_flag("answer", a) for a in answers[:1])]
-    return InputError(f"no text column; try {' '.join(flags + more_flags)}; {_listed(records)}")
+    flags = _text_flags(records, questions[0]) + [column_flag("answer", a) for a in answers[:1]]
+    flags += [] if "messages=" in flags[0] else more_flags
+    return InputError(f"no text column; try {' '.join(flags)}; {_listed(records)}")
+
+
+def _text_flags(records: list[Record], path: str) -> list[str]:
+    """A path through a list of messages would join their texts, so the list is named apart."""
+    for record in records[:50]:
+        places = [place for place, _ in follow(record, path)]
+        if len(places) > 1:
+            fork = len(commonprefix(places))
+            outer, inner = (
+                ".".join(step for step in steps if isinstance(step, str))
+                for steps in (places[0][:fork], places[0][fork:])
+            )
+            return [column_flag("messages", outer)] + [column_flag("text", inner)] * bool(inner)
+    return [column_flag("text", path)]
 
 
 def dialogue_id_flags(records: list[Record]) -> list[str]:

@@ -8,7 +8,7 @@ from typing import Any
 from cgm_core.messages.content import Place
 from pipelines.readers.fields.message_reader import Fields, Message, holds_text
 from pipelines.readers.fields.names import find_columns, find_exchange
-from pipelines.readers.fields.paths import decoded, first_at
+from pipelines.readers.fields.paths import decoded, first_at, follow
 from pipelines.readers.fields.turn_maker import TurnMaker
 from pipelines.readers.fields.values import as_label, as_turn_index
 from pipelines.readers.records import UNNUMBERED, BadRecord, Record, as_json, unnumbered
@@ -17,6 +17,7 @@ from pipelines.readers.shapes.branches import branches
 from pipelines.readers.shapes.chat_items import OF_MESSAGE, closing, listed, opening
 from pipelines.readers.shapes.chats import Chat, find_chat, is_chat_itself, is_usual, with_its_like
 from pipelines.readers.shapes.columns import FIELDS, check_chosen, keys_of, no_text
+from pipelines.readers.split import Split
 from schemas import Turn
 from schemas.names import keys_named, names, plain
 
@@ -24,7 +25,6 @@ _OF_DIALOGUE: Fields = ("dialogue_id", "timestamp", "domain")
 # On a row of one turn these are the message's or the sender's, but here they are the dialogue's.
 _IDS = names("custom_id contact_id id uuid")
 _NESTED_IDS = (
-    "config.configurable.thread_id",
     "metadata.conversation_id",
     "metadata.session_id",
     "metadata.thread_id",
@@ -41,8 +41,8 @@ def fits_sharegpt(record: Record, settings: ReadSettings) -> bool:
     return "conversations" in record and fits(record, settings)
 
 
-def columns(sample: list[Record], settings: ReadSettings) -> dict[FieldName, str]:
-    chosen = settings.column
+def columns(sample: list[Record], split: Split) -> dict[FieldName, str]:
+    settings, chosen = split.settings, split.settings.column
     chats = [chat for record in sample[:20] if (chat := find_chat(record, chosen.get("messages")))]
     found: dict[FieldName, str] = {}
     for place, _ in Counter(chat.place for chat in chats if chat.place).most_common(1):
@@ -57,7 +57,7 @@ def columns(sample: list[Record], settings: ReadSettings) -> dict[FieldName, str
         if isinstance(message, dict)
     ]
     check_chosen([*sample, *inner], settings)
-    if inner and "text" not in chosen and not any(map(_is_readable, inner)):
+    if inner and not ("text" in chosen or split.product.title or any(map(_is_readable, inner))):
         raise no_text(inner, [])
     keys = [key for key in keys_of(sample) if key != found.get("messages")]
     found |= find_columns(keys, chosen, _OF_DIALOGUE)
@@ -102,23 +102,28 @@ def chat_turns(
     record: Record, chat: Chat | None, line: int, maker: TurnMaker, last: Sequence[Message] = ()
 ) -> list[Turn]:
     """`last` are messages that the record holds apart from its chat, and that follow it."""
-    if not (chat and chat.messages) and not last:
-        if chat or record.get(maker.columns.get("messages", ""), "absent") in (None, ""):
-            return []
-        raise BadRecord("no messages")
-    if chat and isinstance(chat.messages, list) and any(map(is_chat_itself, chat.messages[:1])):
+    first = chat.messages[:1] if chat and isinstance(chat.messages, list) else []
+    if chat and any(_is_dialogue(item, maker) for item in first):
         return list(_each_chat(chat, line, maker))
+    is_empty = record.get(maker.columns.get("messages", ""), "absent") in (None, "")
+    if not (chat or last or is_empty or maker.product.shape):
+        raise BadRecord("no messages")
     return list(_dialogues(record, (), chat, maker.id_at(line), line, maker, last))
+
+
+def _is_dialogue(item: Any, maker: TurnMaker) -> bool:
+    return is_chat_itself(item) or any(follow(item, key) for key in maker.product.first_message)
 
 
 def _each_chat(chats: Chat, line: int, maker: TurnMaker) -> Iterator[Turn]:
     for position, item in enumerate(chats.messages):
         if not isinstance(item, dict):
             raise BadRecord("a dialogue is not an object")
-        if (chat := find_chat(item)) and chat.messages:
-            own = next((item[key] for key in keys_named(item, _IDS)), None)
-            name = as_label(own, "dialogue_id") or f"{maker.id_at(line)}.{position + 1}"
-            yield from _dialogues(item, (*chats.place, position), chat, name, line, maker, ())
+        own = next((item[key] for key in keys_named(item, _IDS)), None)
+        name = as_label(own, "dialogue_id") or f"{maker.id_at(line)}.{position + 1}"
+        yield from _dialogues(
+            item, (*chats.place, position), find_chat(item), name, line, maker, ()
+        )
 
 
 def _dialogues(
@@ -136,14 +141,12 @@ def _dialogues(
     # A message's `id` is its own, even where the record's is the dialogue's.
     names_itself = dialogue_id or plain(maker.columns.get("dialogue_id", "")) in _IDS
     fields = OF_MESSAGE if names_itself else FIELDS
-    first = list(opening(record, base, chat, about, maker)) if chat else []
+    first = list(opening(record, base, chat, about, maker))
     if chat and not last:
         last = closing(_without(record, chat.place), base, chat, maker)
     short = _short_fields(about)
-    for leaf, items in branches(chat, maker) if chat else [(None, [])]:
+    for leaf, items in branches(chat, maker) if chat and chat.messages else [(None, [])]:
         said = [*first, *listed(items, base, fields, maker), *last]
-        if not said:
-            raise BadRecord("no messages")
         made, name = [], dialogue_id or unnamed
         for position, message in enumerate(said):
             values = shared | {f: value for f, value in message.values.items() if value is not None}
@@ -157,7 +160,7 @@ def _dialogues(
             made.append(maker.made(f"{name}/{leaf}" if leaf else name, index, line, whole))
         if any(turn.turn_index >= 0 for turn in made):
             made = _all_numbered(made, len(first))
-        elif not first and not last and chat and _is_newest_first(made, chat):
+        elif made and not first and not last and chat and _is_newest_first(made, chat):
             made = [replace(t, turn_index=unnumbered(i)) for i, t in enumerate(made[::-1])][::-1]
         yield from made
 
@@ -198,8 +201,7 @@ def _id_column(sample: list[Record], usual: str | None, ids: tuple[str, ...]) ->
     if usual and not any(isinstance(record.get(usual), dict) for record in sample):
         return usual
     nested = [path for path in _NESTED_IDS if any(first_at(record, path) for record in sample[:20])]
-    of_rasa = ["sender_id"] if {"sender_id", "events"} <= set(keys) else []
-    return next(iter(nested + of_rasa + keys_named(keys, ids)), None)
+    return next(iter(nested + keys_named(keys, ids)), None)
 
 
 def _short_fields(about: Record) -> Record:

@@ -6,7 +6,6 @@ from typing import get_args
 
 from cgm_core.messages.content import are_parts
 from cgm_core.messages.roles import names_a_speaker
-from pipelines.readers.fields.events import is_from_slack
 from pipelines.readers.fields.message_reader import holds_text
 from pipelines.readers.fields.names import COLUMN_NAMES, find_columns, find_exchange
 from pipelines.readers.fields.paths import decoded, first_at, follow
@@ -25,6 +24,8 @@ from pipelines.readers.shapes.columns import (
     no_dialogue_id,
     no_text,
 )
+from pipelines.readers.shapes.requests import SENDERS
+from pipelines.readers.split import Split
 from schemas import Turn
 from schemas.errors import InputError
 from schemas.names import keys_named, plain
@@ -50,11 +51,13 @@ def fits_exchange(record: Record, settings: ReadSettings) -> bool:
     is_chat = find_chat(record, settings.column.get("messages"))
     if is_chat and (not has_id or plain(str(is_chat.place[-1:])) in COLUMN_NAMES["messages"]):
         return False
-    return _exchange_columns(record, settings) is not None
+    found = _exchange_columns(record, settings)
+    return found is not None and not (is_chat and plain(found["text"]) in SENDERS)
 
 
-def columns(sample: list[Record], settings: ReadSettings) -> dict[FieldName, str]:
+def columns(sample: list[Record], split: Split) -> dict[FieldName, str]:
     """The mapping for the whole file, from the keys of its first records."""
+    settings = split.settings
     check_chosen(sample, settings)
     if name := settings.column.get("messages"):
         raise InputError(f"the column {name!r} holds no list or tree of messages")
@@ -64,7 +67,8 @@ def columns(sample: list[Record], settings: ReadSettings) -> dict[FieldName, str
         exchange["text"] = _most_varied(keys, sample, exchange["text"])
     found = find_columns(keys, exchange | settings.column, _SHOWN) | exchange
     found = _with_ids(found, sample, settings)
-    has_id = found.keys() & {"dialogue_id", "parent_id"} or settings.dialogue_per_file
+    ids = found.keys() & {"dialogue_id", "parent_id"}
+    has_id = ids or settings.dialogue_per_file or split.product.lone_id
     if not exchange and not any(fits(record, settings) for record in sample):
         raise no_text(sample, [] if has_id else dialogue_id_flags(sample))
     if not has_id and not exchange:
@@ -74,12 +78,13 @@ def columns(sample: list[Record], settings: ReadSettings) -> dict[FieldName, str
 
 def turns(record: Record, line: int, maker: TurnMaker) -> list[Turn]:
     said = maker.messages(record, FIELDS)
-    if not said[0].text and (chat := find_chat(record, maker.columns.get("messages"))):
+    may_be_chat = not (said[0].text or maker.product.title)
+    if may_be_chat and (chat := find_chat(record, maker.columns.get("messages"))):
         return messages.chat_turns(record, chat, line, maker)
     if said[0].text is None:
         raise BadRecord("no text field")
-    given = as_label(said[0].values.get("dialogue_id"), "dialogue_id")
-    dialogue_id, made = given or _id_without_one(record, line, maker), []
+    own = as_label(said[0].values.get("dialogue_id"), "dialogue_id")
+    dialogue_id, made = own or _id_without_one(record, line, maker), []
     for position, message in enumerate(said):
         index = as_turn_index(message.values.get("turn_index"))
         index = unnumbered(position) if index == UNNUMBERED else index
@@ -89,7 +94,7 @@ def turns(record: Record, line: int, maker: TurnMaker) -> list[Turn]:
     links = {
         "message_id": as_link(first_at(record, maker.columns.get("message_id", ""))),
         "parent_id": as_link(first_at(record, parent)),
-        "is_certain": "parent_id" in maker.settings.column or "message_tree_id" in record,
+        "is_certain": "parent_id" in maker.settings.column,
     }
     return [recast(turn, Node, **links) for turn in made]
 
@@ -97,9 +102,8 @@ def turns(record: Record, line: int, maker: TurnMaker) -> list[Turn]:
 def _id_without_one(record: Record, line: int, maker: TurnMaker) -> str:
     if maker.settings.dialogue_per_file:
         return maker.file_id
-    # A message that nobody answered has no thread, and one that was answered names its thread.
-    if plain(maker.columns.get("dialogue_id", "")) == "threadts" and record.get("ts"):
-        return str(record["ts"])
+    if lone := maker.product.lone_id and as_label(record.get(maker.product.lone_id), "dialogue_id"):
+        return lone
     if not maker.columns.get("dialogue_id"):
         if maker.columns.get("parent_id"):
             return UNPLACED
@@ -139,10 +143,6 @@ def _with_ids(
         found.setdefault("dialogue_id", chosen["dialogue_id"])
     elif any(follow(record, f"{found.get('dialogue_id')}.id") for record in sample[:20]):
         found["dialogue_id"] += ".id"
-    elif "dialogue_id" not in chosen and "sender_id" in keys and {"event", "type_name"} & {*keys}:
-        found.setdefault("dialogue_id", "sender_id")  # Rasa
-    elif "dialogue_id" not in chosen and all(map(is_from_slack, sample)):
-        found.setdefault("dialogue_id", "thread_ts")
     links = _columns_or_paths(keys, settings, ["message_id", "parent_id"])
     if chosen.get("parent_id") and "message_id" not in links:
         raise InputError("a parent id needs a message id; name it with --column message_id=NAME")

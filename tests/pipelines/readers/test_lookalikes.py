@@ -62,3 +62,16 @@ def test_a_reference_to_a_message_gets_advice_that_works(said):
     with pytest.raises(InputError, match="or --column reference= for none"):
         said("log.jsonl", log)
     assert said("log.jsonl", log, column={"reference": ""}) == [SAID]
+
+
+@pytest.mark.parametrize(
+    "record",
+    [
+        {"call_type": "inbound", "start_time": "2025-01-01", "messages": CHAT},
+        {"user": "Bo", "messages": CHAT[:1], "response": "Frank."},
+        {"custom_id": "a", "prompt": "Who wrote Dune?", "response": "Frank."},
+        {"trace_id": "a", "input": "Who wrote Dune?", "output": "Frank."},
+    ],
+)
+def test_a_few_of_a_products_keys_do_not_make_it_that_product(said, record):
+    assert said("log.jsonl", [record]) == [SAID]

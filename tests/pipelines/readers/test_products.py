@@ -2,9 +2,9 @@ import json
 
 import pytest
 
-from pipelines.readers import read_dialogues
-from schemas.errors import InputError
-from tests.pipelines.products import DIALOGFLOW, PRODUCTS, SPOKEN, WRONG, ZENDESK, offered
+from pipelines.readers import ReadSettings, read_dialogues
+from pipelines.stages.logs import Logs
+from tests.pipelines.products import PRODUCTS, SPOKEN, WRONG, ZENDESK, offered
 
 
 def speech(dialogues):
@@ -22,10 +22,47 @@ def test_zendesk_is_read_with_the_flags_of_its_warning(said, caplog):
     assert said("log.csv", ZENDESK, **offered(caplog.text)) == [SPOKEN]
 
 
-def test_dialogflow_is_read_with_the_flags_of_its_error(said):
-    with pytest.raises(InputError) as error:
-        said("log.jsonl", DIALOGFLOW)
-    assert said("log.jsonl", DIALOGFLOW, **offered(str(error.value))) == [SPOKEN]
+@pytest.mark.parametrize(
+    ("name", "title"),
+    [
+        ("chatgpt.json", "ChatGPT"),
+        ("connect.json", "Amazon Connect"),
+        ("litellm_spend.csv", "LiteLLM"),
+        ("langgraph_history.json", "LangGraph"),
+        ("nested_rows.jsonl", ""),
+    ],
+)
+def test_a_product_is_named(write, name, title):
+    logs = Logs.find([write(name, PRODUCTS[name])], ReadSettings())
+    assert logs.splits[0].description.startswith(title or "JSON Lines")
+    assert logs.described()["products"] == [title] * bool(title)
+
+
+def test_zendesks_notes_are_private_inside_a_ticket_too(said):
+    comments = [{"author_id": 1, "public": text != WRONG, "body": text} for text in ("a", WRONG)]
+    assert said("log.jsonl", [{"id": 1, "comments": comments}]) == [["user: a"]]
+
+
+def test_an_intercom_chat_may_have_only_its_first_message(said):
+    [chat] = PRODUCTS["intercom.jsonl"]
+    lone = chat | {"id": "d", "conversation_parts": {"conversation_parts": []}}
+    assert said("log.jsonl", [lone]) == [SPOKEN[:1]]
+    assert said("log.jsonl", [{"conversations": [lone, chat]}]) == [SPOKEN, SPOKEN[:1]]
+
+
+def test_slacks_entities_are_shown_as_slack_shows_them(said):
+    text = "<@U1> <!here> <#C1|help>: is a &lt;b&gt; &amp; <https://a.example|this> <mailto:a@b.c>?"
+    [[turn]] = said("log.jsonl", [{"type": "message", "user": "U2", "ts": "1.5", "text": text}])
+    assert turn == "user: @U1 @here #help: is a <b> & this a@b.c?"
+
+
+def test_litellm_passes_over_calls_that_are_no_chat(said):
+    calls = [("aembedding", "kettles"), ("aresponses", "Hi")]
+    logs = [
+        {"call_type": kind, "proxy_server_request": {"input": text}, "response": {}}
+        for kind, text in calls
+    ]
+    assert said("log.jsonl", logs) == [["user: Hi"]]
 
 
 @pytest.mark.parametrize("name", ["responses.jsonl", "anthropic.jsonl"])
@@ -65,12 +102,13 @@ def test_a_path_may_be_named(said, name, column):
     assert speech(said(name, PRODUCTS[name], column=column)) == [SPOKEN]
 
 
-def test_the_collected_exports_read_as_expected(shared_data):
-    folder = shared_data.parent / "cases/exports"
+@pytest.mark.parametrize("cases", ["exports", "misread"])
+def test_the_collected_files_read_as_expected(shared_data, cases):
+    folder = shared_data.parent / "cases" / cases
     if not folder.is_dir():
-        pytest.skip("no collected exports")
+        pytest.skip("no collected files")
     for name, expected in json.loads((folder / "expected.json").read_text()).items():
-        if not name.startswith(("zendesk", "dialogflow")):
+        if not name.startswith(("zendesk", "whatsapp")):  # Their speakers need --role.
             dialogues, _ = read_dialogues(folder / name)
             found = ([[t.role, t.text] for t in turns if t.text] for turns in dialogues)
             assert sorted(filter(None, found)) == sorted(expected), name

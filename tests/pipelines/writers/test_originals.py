@@ -27,6 +27,7 @@ from pipelines.writers.sources import style_of
 from schemas import Edit, Rewrite
 from schemas.errors import InputError
 from tests.pipelines.products import MESSAGES, PRODUCTS, Q1, Q2, parts, table
+from tests.pipelines.traces import TRACES
 
 NAME = "Herbert & Co"
 REWRITE = Q2.replace(" he ", f" {NAME} ")
@@ -75,10 +76,12 @@ def parsed(name, content):
 def test_replacing_changes_the_turn_and_nothing_else(export, name):
     before = json.dumps(parsed(name, PRODUCTS[name]))
     after = json.dumps(parsed(name, export(name, PRODUCTS[name], replace=True)))
-    if name == "rasa.json":  # whose summary of its last message is no turn
-        before = before.replace(Q2, "summary", 1)
-        after = after.replace(Q2, "summary", 1)
-    new = REWRITE.replace("&", "&amp;") if name == "intercom.jsonl" else REWRITE
+    # A summary of the last message, a prompt and an echo of the question are no turns.
+    if name == "rasa.json":
+        before, after = (each.replace(Q2, "copy", 1) for each in (before, after))
+    elif name in ("dify_table.csv", "dialogflow.jsonl"):
+        before, after = ("copy".join(each.rsplit(Q2, 1)) for each in (before, after))
+    new = REWRITE.replace("&", "&amp;") if name in ("intercom.jsonl", "slack.json") else REWRITE
     assert after == before.replace(Q2, new) != before
 
 
@@ -112,9 +115,33 @@ def test_a_repeated_history_has_the_rewrites_of_its_first_request(export):
 
 def test_html_keeps_its_tags(export):
     markup = '<div>Is <a href="he">he</a>&nbsp;in?<br>Was he</div>'
-    [row] = parsed("", export("log.jsonl", [{"chat_id": 1, "body": markup}], replace=True))
+    [row] = parsed("", export("log.jsonl", [{"chat_id": 1, "html_body": markup}], replace=True))
     name = "Herbert &amp; Co"
-    assert row["body"] == f'<div>Is <a href="he">{name}</a>&nbsp;in?<br>Was {name}</div>'
+    assert row["html_body"] == f'<div>Is <a href="he">{name}</a>&nbsp;in?<br>Was {name}</div>'
+
+
+def test_slack_keeps_its_entities(export):
+    message = {"type": "message", "user": "U1", "ts": "1.5", "text": "<@U2> is he &lt; <#C|he>?"}
+    [row] = parsed("", export("log.jsonl", [message], replace=True))
+    assert row["text"] == "<@U2> is Herbert &amp; Co &lt; <#C|Herbert &amp; Co>?"
+
+
+def test_a_transcript_keeps_its_labels_and_line_ends(export):
+    said = "User: Is he in?\r\nAI: Is he?\r\n\r\nUser:  Was he\r\nout?"
+    new = f"User: Is {NAME} in?\r\nAI: Is he?\r\n\r\nUser:  Was {NAME}\r\nout?"
+    content = table("id,transcript", [1, said])
+    assert parsed("csv", export("log.csv", content, replace=True))[1] == ["1", new]
+    assert parsed("csv", export("log.csv", content))[1] == ["1", said, new]
+    assert parsed("", export("log.jsonl", [{"text": said}], replace=True)) == [{"text": new}]
+    assert NAME in export("log.txt", said, to=".jsonl").decode()
+
+
+@pytest.mark.parametrize("name", TRACES)
+def test_traces_get_their_rewrites(export, tmp_path, name):
+    assert REWRITE in export(name, TRACES[name]).decode()
+    (path := tmp_path / f"out.{name}").write_bytes(export(name, TRACES[name], replace=True))
+    [turns], _ = read_dialogues(path)
+    assert [turn.text for turn in turns if turn.role == "user"] == [Q1, REWRITE]
 
 
 def test_a_table_keeps_its_columns_values_and_order(export):

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from schemas.errors import InputError
-from tests.pipelines.products import MESSAGES, SPOKEN, table
+from tests.pipelines.products import MESSAGES, SPOKEN, offered, table
 
 
 def row(text, key="text"):
@@ -15,26 +15,62 @@ def row(text, key="text"):
     [
         ("<p>Fish &amp; <b>chips</b>?</p>\n<p>Two<br>please</p>", "Fish & chips?\nTwo\nplease"),
         ("<div><style>p {}</style><![if x]>a&nbsp;&lt;b&gt;</div>", "a <b>"),
-        ("What does <p> do?", "What does <p> do?"),
+        ("Is a < b?", "Is a < b?"),
     ],
 )
-def test_an_html_body_gives_its_text(read, markup, text):
-    [turn], _ = read("log.jsonl", [row(markup, "body")])
+def test_a_column_named_for_html_gives_its_text(read, markup, text):
+    [turn], _ = read("log.jsonl", [row(markup, "html_body")])
     assert turn.text == text
-    assert turn.extra is None if text == markup else json.loads(turn.extra) == {"body": markup}
+    assert turn.extra is None if text == markup else json.loads(turn.extra) == {"html_body": markup}
 
 
-def test_html_under_another_name_must_be_the_logs_habit(read):
-    assert read("log.jsonl", [row("<p>a</p>"), row("b")])[0][0].text == "<p>a</p>"
-    assert read("log.jsonl", [row("a<br>b")] * 3)[0][0].text == "a\nb"
+@pytest.mark.parametrize(
+    ("name", "saved"), [("html", "<p>{}</p>"), ("json", '[{{"type": "text", "text": "{}"}}]')]
+)
+def test_markup_is_taken_off_only_by_its_flag(said, caplog, name, saved):
+    cells = [saved.format(text) for text in "abc"]
+    content = table("chat_id,role,body", *([1, "user", cell] for cell in cells))
+    assert said("log.csv", content) == [[f"user: {cell}" for cell in cells]]
+    assert f"try --text-format {name}" in caplog.text
+    assert said("log.csv", content, text_format=name) == [["user: a", "user: b", "user: c"]]
 
 
-@pytest.mark.parametrize("typed", ['{"role": "bot", "text": "a"}', "[1, 2]", '[{"a": 1}]', "{'a"])
-def test_json_that_a_user_typed_is_their_text(read, typed):
-    assert read("log.jsonl", [row(typed)])[0][0].text == typed
-    assert (
-        read("log.jsonl", [{"messages": [{"role": "user", "content": typed}]}])[0][0].text == typed
-    )
+TYPED = [
+    '{"role": "bot", "text": "a"}',
+    '{"message": "Internal error"}',
+    '[{"type": "text", "text": "a"}]',
+    json.dumps(MESSAGES),
+    "{'a",
+    "<div>Why is this <b>red</b>?</div>",
+    "User: hi\nAgent: hello",
+]
+
+
+@pytest.mark.parametrize("typed", TYPED)
+def test_what_a_user_typed_is_their_text(said, typed):
+    for name, content in [
+        ("log.jsonl", [row(typed, "body")]),
+        ("log.jsonl", [{"messages": [{"role": "user", "content": typed}]}]),
+        ("log.csv", table("chat_id,role,text", [1, "user", typed])),
+    ]:
+        assert said(name, content) == [[f"user: {typed}"]]
+    without_roles = table("chat_id,text", [1, typed], [1, "Why?"])
+    assert said("log.csv", without_roles) == [[f"user: {typed}", "user: Why?"]]
+
+
+def test_a_type_silences_a_speaker_only_by_its_flag(said, caplog):
+    rows = [[1, "event", "user", "a"], [1, "internal note", "agent", "b"], [1, "join", "user", ""]]
+    content = table("chat_id,type,role,text", *rows)
+    assert said("log.csv", content) == [["user: a", "assistant: b"]]
+    assert "--not-speech 'type=internal note'" in caplog.text
+    assert said("log.csv", content, not_speech=["type=internal note"]) == [["user: a"]]
+
+
+def test_advice_does_not_join_the_messages_of_a_list(said):
+    log = [{"chat_id": 1, "said": [{"side": m["role"], "words": m["content"]} for m in MESSAGES]}]
+    with pytest.raises(InputError) as error:
+        said("log.jsonl", log)
+    assert said("log.jsonl", log, **offered(str(error.value))) == [SPOKEN]
 
 
 def test_a_tools_object_does_not_reject_its_dialogue(said):

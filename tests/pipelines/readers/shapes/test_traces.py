@@ -1,0 +1,21 @@
+import pytest
+
+from schemas.errors import InputError
+from tests.pipelines.products import SPOKEN
+from tests.pipelines.traces import TRACES
+
+
+@pytest.mark.parametrize("name", TRACES)
+def test_traces_give_each_turn_once(said, caplog, name):
+    assert said(name, TRACES[name]) == [SPOKEN]
+    assert not caplog.text
+
+
+def test_the_calls_can_be_read_in_place_of_the_roots(said):
+    found = said("log.jsonl", TRACES["langfuse_roots.jsonl"], format="spans")
+    assert found[0][0].startswith("user: Context:")
+
+
+def test_another_log_is_no_trace(said):
+    with pytest.raises(InputError, match="no span of OpenTelemetry"):
+        said("log.jsonl", [{"chat_id": 1, "text": "a"}], format="spans")
