@@ -24,7 +24,7 @@ def correct(sheet: Path, pool: str, corrected: Path) -> None:
         rows = list(csv.DictReader(file))
     for row in rows:
         turn = row["dialogue_id"].removeprefix("'"), int(row["turn_index"])
-        row["rewrite"] = guarded(references[turn])
+        row["rewrite"], row["checked"] = guarded(references[turn]), "x"
     with corrected.open("w", encoding="utf-8", newline="") as file:
         writer = csv.DictWriter(file, list(rows[0]))
         writer.writeheader()

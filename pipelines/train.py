@@ -11,8 +11,11 @@ from pipelines.cli.flags import Parser, add_settings, parse_settings
 from pipelines.cli.train_flags import TrainFlags, recipe_of
 from pipelines.cli.training_bars import TrainingBars
 from pipelines.readers import ReadSettings
+from pipelines.readers.label_counts import account_of
 from pipelines.readers.labelled import read_labelled
 from pipelines.report.terminal import printable
+from pipelines.report.wording import many
+from schemas import Turn
 from schemas.errors import InputError
 
 
@@ -39,7 +42,17 @@ def main(argv: Sequence[str] | None = None) -> int:
     def say(line: str) -> None:
         console.print(printable(line))
 
-    corpus = Corpus.read(recipe, lambda pattern: read_labelled(pattern, reading, say))
+    self_made = {source.input for source in recipe.sources if source.self_made}
+
+    def read(pattern: str) -> list[list[Turn]]:
+        dialogues = read_labelled(pattern, reading, say)
+        if pattern not in self_made:
+            say(f"{pattern}: {account_of(dialogues)}")
+        return dialogues
+
+    corpus = Corpus.read(recipe, read)
+    held = sum(bool(t.reference) for dev in corpus.dev.values() for turns in dev for t in turns)
+    say(f"{many(held, 'labelled turn')} kept apart, for early stopping and calibration")
 
     from cgm_core.training.run import train
 

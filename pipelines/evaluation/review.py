@@ -1,6 +1,7 @@
 """The review sheet: the turns most worth a person's time, to be corrected in a spreadsheet."""
 
 import csv
+import hashlib
 import io
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -8,21 +9,23 @@ from dataclasses import replace
 from cgm_core.rewriting.doubt import is_the_llms
 from cgm_core.text.english import POINTING_WORD
 from pipelines import files
-from pipelines.readers.shapes.review_sheet import guarded, history_column
+from pipelines.readers.shapes.review_sheet import CHECKED, PROPOSED, guarded, history_column
 from pipelines.report.explaining import CAUSES, cause
 from pipelines.run.parts import by_dialogue
 from pipelines.summary.contexts import with_history
 from schemas import Rewrite
 
 # Each kind has its share of the sheet, or the commonest would leave no room for the others' faults.
-_SHARES = {"proposed": 2, "left": 1, "passed over": 1}
+_SHARES = {"rewritten": 3, "withheld": 1, "left": 1, "passed over": 1}
 # A cell of Excel holds 32,767 UTF-16 units, and a character may take two.
 _LONGEST_UTTERANCE = 16_000
 
 
 def worth_reviewing(parts: Iterable[Sequence[Rewrite]], size: int) -> list[Rewrite]:
-    """The kinds in turn, each from its most doubtful, with the history that the dialogue gives.
+    """The kinds in turn, with the history that the dialogue gives.
 
+    The rewrites that were applied are a random sample, since the confident ones are used unread.
+    The other kinds begin with their most doubtful.
     References play no part. A turn that repeats another would teach nothing new.
     """
     queues: dict[str, list[Rewrite]] = {kind: [] for kind in _SHARES}
@@ -45,10 +48,12 @@ def write_review(turns: Sequence[Rewrite], path: str) -> None:
     # Every cell is quoted, or a spreadsheet that splits on semicolons could find a formula in one.
     writer = csv.writer(sheet, quoting=csv.QUOTE_ALL)
     about = ["dialogue_id", "turn_index", "outcome", "need", "confidence"]
-    writer.writerow([*about, *map(history_column, range(1, width + 1)), "text", "rewrite"])
+    histories = map(history_column, range(1, width + 1))
+    writer.writerow([*about, *histories, "text", "rewrite", CHECKED, PROPOSED])
     for turn in turns:
         history = [""] * (width - len(turn.history)) + list(map(_fitted, turn.history))
-        said = [*history, turn.text, turn.candidate or turn.rewrite]
+        proposed = turn.candidate or turn.rewrite
+        said = [*history, turn.text, proposed, "", proposed]
         chances = ("" if each is None else f"{each:.3f}" for each in (turn.need, turn.confidence))
         known = CAUSES.get(cause(turn) or "")
         place = [guarded(turn.dialogue_id), turn.turn_index, known.title if known else turn.status]
@@ -67,7 +72,7 @@ def _judged(part: Sequence[Rewrite]) -> Iterator[Rewrite]:
 
 def _kind(turn: Rewrite) -> str:
     if turn.status != "unchanged":
-        return "proposed"
+        return "rewritten" if turn.status == "rewritten" else "withheld"
     return "passed over" if turn.confidence is None else "left"
 
 
@@ -77,8 +82,6 @@ def _doubt(turn: Rewrite) -> float:
         return turn.need
     if turn.confidence is not None:
         return 1 - turn.confidence
-    if turn.status == "rewritten" and turn.need is not None:
-        return 1 - turn.need  # an LLM's rewrite of what the local model took as complete
     if turn.status != "unchanged" or cause(turn) == "history_dropped":
         return 1.0
     # The run did not record `need`, so the turn's words are all there is to go by.
@@ -86,7 +89,10 @@ def _doubt(turn: Rewrite) -> float:
 
 
 def _order(turn: Rewrite) -> tuple[float, str, int]:
-    """The last digits of a chance move with the batch, and must not choose the turns."""
+    if turn.status == "rewritten":
+        digest = hashlib.sha256(f"{turn.dialogue_id}:{turn.turn_index}".encode()).digest()
+        return int.from_bytes(digest[:6]), turn.dialogue_id, turn.turn_index
+    # The last digits of a chance move with the batch, and must not choose the turns.
     return -round(_doubt(turn), 3), turn.dialogue_id, turn.turn_index
 
 

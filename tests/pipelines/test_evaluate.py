@@ -133,11 +133,9 @@ def test_the_review_sheet_reads_as_a_log_and_is_not_overwritten(run, tmp_path, c
     sheet = tmp_path / "review.csv"
     flags = ["--review", sheet, "--review-size", 5]
     assert run_evaluate(run, flags=flags) == 0
-    rewritten = pd.read_parquet(run / "rewrites").query("status == 'rewritten'")
-    assert pd.read_csv(sheet).confidence[0] == pytest.approx(rewritten.confidence.min(), abs=1e-3)
+    assert pd.read_csv(sheet).outcome[0] == "rewritten"
     dialogues, _ = read_dialogues([str(sheet)])
-    assert [[t for t in turns if t.reference] for turns in dialogues] == [d[-1:] for d in dialogues]
-    assert sorted(map(len, dialogues)) == [3, 3, 3, 5, 5]
+    assert len(dialogues) == 5 and not any(turn.reference for turns in dialogues for turn in turns)
 
     sheet.write_text("corrections")
     assert run_evaluate(run, flags=flags) == 2
@@ -146,11 +144,15 @@ def test_the_review_sheet_reads_as_a_log_and_is_not_overwritten(run, tmp_path, c
     assert run_evaluate(run, flags=[*flags, "--overwrite"]) == 0
 
 
-def test_training_goes_on_from_a_review_sheet(run, tiny_checkpoint, tmp_path):
+def test_training_goes_on_from_a_review_sheet(run, tiny_checkpoint, tmp_path, capsys):
     sheet, model = tmp_path / "review.csv", tmp_path / "model"
     assert run_evaluate(run, flags=["--review", sheet]) == 0
     flags = ["--input", sheet, "--from", tiny_checkpoint, "--output", model, "--max-steps", 1]
+    assert train.main([str(word) for word in flags]) == 2
+    assert "0 of 24 rows used; left out: 24 neither checked nor changed" in capsys.readouterr().err
+    pd.read_csv(sheet, dtype=str).assign(checked=["x"] * 20 + [""] * 4).to_csv(sheet, index=False)
     assert train.main([str(word) for word in flags]) == 0
+    assert "20 of 24 rows used" in capsys.readouterr().err
     assert (model / "config.json").exists()
 
 

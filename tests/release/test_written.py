@@ -5,6 +5,7 @@ import shutil
 from dataclasses import asdict
 from pathlib import Path
 
+import pandas as pd
 import pyarrow.parquet as pq
 import pytest
 
@@ -121,6 +122,7 @@ def test_a_run_gives_the_turns_to_review_that_it_gave():
         return sorted([(turn.text, turn.reference or "") for turn in turns] for turns in dialogues)
 
     run(evaluate, "--input cgm-run --review new.csv")
+    pd.read_csv("new.csv", dtype=str).assign(checked="x").to_csv("new.csv", index=False)
     # The sheet has more history now.
     assert sorted(turns[-3:] for turns in to_review("new.csv")) == to_review("review.csv")
     asked = [("I met Ada today.", ""), ("Good.", ""), ("Who is that?", "Who is Ada?")]

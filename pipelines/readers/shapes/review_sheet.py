@@ -1,6 +1,7 @@
 """The review sheet that `evaluate --review` writes, once a person has corrected it.
 
-A row becomes a dialogue of its own: its history is context, and its `rewrite` is the reference.
+A row becomes a dialogue of its own: its history is context, and its `rewrite` is the reference
+if the row was checked or changed. An older sheet has no such columns, and all of its rows count.
 """
 
 import re
@@ -12,6 +13,9 @@ from pipelines.readers.records import BadRecord, Record
 from pipelines.readers.settings import ReadSettings
 from schemas import Turn
 
+CHECKED, PROPOSED = "checked", "proposed"
+REVIEWED = "cgm_review"  # in `extra`: whether the row is learnt from, or why not
+_TICKS = frozenset({"x", "y", "yes", "ok", "true", "1", "checked", "done", "✓", "✔", "☑", "✅"})
 _HISTORY = re.compile(r"history_(\d{1,4})")
 # A spreadsheet saves 007 as 7, and "May 5" or "7 pm" as a date of its own spelling.
 _VALUE = re.compile(r"(?=.*\d)\s*(\S+\s*){1,4}+|\s*(true|false)\s*", re.IGNORECASE | re.DOTALL)
@@ -43,13 +47,29 @@ def turns(record: Record, line: int, maker: TurnMaker) -> list[Turn]:
         {"role": "assistant" if (len(history) - index) % 2 else "user", "text": text}
         for index, text in enumerate(history)
     ]
-    said.append({"text": _cell(record, "text"), "reference": _cell(record, "rewrite")})
+    cause = _cause_to_leave_out(record)
+    reference = "" if cause else _cell(record, "rewrite")
+    said.append({"text": _cell(record, "text"), "reference": reference})
     extra = {key: _cell(record, key) for key in record if key not in (*columns, "text", "rewrite")}
+    extra[REVIEWED] = cause or "used"
     return [
         maker.turn(f"{maker.file_id}:{line}", i, line, values, extra if i == len(history) else {})
         for i, values in enumerate(said)
     ]
 
 
+def _cause_to_leave_out(record: Record) -> str | None:
+    # Spreadsheets change line ends, and drop the spaces around a text.
+    rewrite = _cell(record, "rewrite").split()
+    if not rewrite:
+        return "with an empty rewrite"
+    if CHECKED not in record and PROPOSED not in record:
+        return None
+    tick = _cell(record, CHECKED).strip().lower().removesuffix("\ufe0f")
+    if tick in _TICKS or (PROPOSED in record and rewrite != _cell(record, PROPOSED).split()):
+        return None
+    return "with a mark other than x or yes in checked" if tick else "neither checked nor changed"
+
+
 def _cell(record: Record, column: str) -> str:
-    return as_text(record[column], column).removeprefix(GUARD)
+    return as_text(record.get(column), column).removeprefix(GUARD)
