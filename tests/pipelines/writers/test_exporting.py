@@ -92,3 +92,11 @@ def test_turns_have_the_runs_columns_and_then_the_logs(output):
     assert list(table.channel) == ["café"] * 2 and table.need.min() > 0.5
     [turns], _ = read_dialogues(output)
     assert [turn.text for turn in turns] == ["Who is that?", "Thanks."]
+
+
+def test_in_a_bucket_an_export_is_replaced_and_a_later_runs_file_is_not(bucket):
+    monday = bucket.upload(Path("monday"), "runs/monday")
+    bucket.upload(Path("tuesday"), "runs/tuesday")
+    flags = "--as", "turns", *bucket.beam_flags
+    assert [status(monday, bucket.url("out.csv"), *flags) for _ in range(2)] == [0, 0]
+    assert status(monday, bucket.url("runs/tuesday/metrics.json"), *flags) == 2
