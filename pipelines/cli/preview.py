@@ -13,7 +13,7 @@ from rich.text import Text
 from cgm_core.generators.llm.ledger import Ledger
 from cgm_core.generators.llm.server import check_server
 from pipelines.cli.llm_forecast import forecast
-from pipelines.readers.dialogues import reject_if_too_long
+from pipelines.readers.dialogues import redacted, reject_if_too_long
 from pipelines.readers.linking.saved_chats import undated_id
 from pipelines.readers.reading import ReadCounts, read_split, worded
 from pipelines.readers.split import Split
@@ -162,7 +162,8 @@ def _assembled(sample: _Sample, logs: Logs) -> list[Dialogue]:
     unlinked = list(map(by_id, earlier(LINKS, stored_links.from_table, sample.dialogues)))
     linked = [
         stored_links.link_after(turns, [part.get(key, ()) for part in unlinked], kinds.row_logs)[0]
-        for key, turns in sample.dialogues.items()
+        for key, read in sample.dialogues.items()
+        for turns in [redacted(read, kinds.row_logs) if logs.is_redacted else read]
     ]
     turns = [turn for each in linked for turn in each.turns]
     rank = {name: at for at, name in enumerate({turn.dialogue_id: None for turn in turns})}

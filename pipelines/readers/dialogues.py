@@ -3,7 +3,7 @@
 import logging
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import fields
 from operator import attrgetter
 from typing import cast
@@ -14,6 +14,7 @@ from pipelines.readers.linking.link import link, row_logs_of
 from pipelines.readers.order import records_in_order
 from pipelines.readers.reading import ReadCounts, read_split, worded
 from pipelines.readers.records import UNNUMBERED, as_json, rejection
+from pipelines.readers.redacting import redacted_turns
 from pipelines.readers.settings import ReadSettings
 from schemas import Rejected, Turn
 
@@ -30,6 +31,11 @@ def assemble(turns: Iterable[Turn]) -> list[list[Turn]]:
     for turn in turns:
         by_id[turn.dialogue_id].append(turn)
     return [_in_order(by_id[dialogue_id]) for dialogue_id in sorted(by_id)]
+
+
+def redacted(turns: list[Turn], row_logs: Container[str | None]) -> list[Turn]:
+    """Takes and gives turns as they were read: all that share an id, not yet linked."""
+    return redacted_turns(turns, assemble(link(turns, row_logs).turns))
 
 
 def count_duplicates(dialogue: Sequence[Turn]) -> int:
@@ -63,7 +69,8 @@ def read_dialogues(
     items = [item for split in splits for item in read_split(split, counts)]
     for warning in worded(counts.warnings):
         _logger.warning("%s", warning)
-    linked = link((item for item in items if isinstance(item, Turn)), row_logs_of(splits))
+    turns, row_logs = [item for item in items if isinstance(item, Turn)], row_logs_of(splits)
+    linked = link(redacted(turns, row_logs) if settings and settings.redact else turns, row_logs)
     rejected = [item for item in items if isinstance(item, Rejected)] + linked.rejected
     dialogues = []
     for dialogue in assemble(linked.turns):

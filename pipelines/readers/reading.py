@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from pipelines.readers.fields.turn_maker import TurnMaker
 from pipelines.readers.filetypes import FILE_TYPES
 from pipelines.readers.records import BadRecord, Entry, Piece, Record, Row, as_json, rejection
+from pipelines.readers.redacting import redacted_items
 from pipelines.readers.shapes import SHAPES
 from pipelines.readers.split import Split, Warnings
 from pipelines.run.folder import check_if_part
@@ -30,8 +31,13 @@ class ReadCounts:
 
 def read_split(split: Split, counts: ReadCounts | None = None) -> Iterator[Turn | Rejected]:
     """Stream the split, adding to `counts`. A fault in the file as a whole is an `InputError`."""
-    check_if_part(split.path)
     counts = counts or ReadCounts()
+    items = _read(split, counts)
+    return redacted_items(items, counts.warnings) if split.settings.redact else items
+
+
+def _read(split: Split, counts: ReadCounts) -> Iterator[Turn | Rejected]:
+    check_if_part(split.path)
     maker = TurnMaker(split, counts.warnings)
     for line, record, raw in _counted(FILE_TYPES[split.file_type].entries(split), counts):
         if isinstance(record, BadRecord):

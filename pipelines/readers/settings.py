@@ -54,6 +54,11 @@ class ReadSettings(Settings):
         None, description="of numeric timestamps; by default Unix time, with the unit told by size"
     )
     timezone: str = Field("UTC", description="of timestamps that state none, such as Asia/Seoul")
+    redact: bool = Field(
+        False,
+        description="replace e-mail addresses, phone, card and account numbers, passwords and "
+        "keys by placeholders; names and postal addresses stay",
+    )
 
     @field_validator("not_speech")
     @classmethod

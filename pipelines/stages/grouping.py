@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 
 from apache_beam.metrics import Metrics
 
-from pipelines.readers.dialogues import count_duplicates, reject_if_too_long
+from pipelines.readers.dialogues import count_duplicates, redacted, reject_if_too_long
 from pipelines.readers.linking.saved_chats import undated_id
+from pipelines.readers.redacting import withheld
 from pipelines.run.folder import EARLIER, LINKS, REJECTED, TURNS, RunFolder
 from pipelines.run.parts import part_name
 from pipelines.run.stored import PartFile
@@ -53,6 +54,7 @@ class Grouper:
     part_size: int
     kinds: LogKinds
     sample: float | None = None
+    redact: bool = False
 
     def link_and_write(self, grouped: Group) -> tuple[str, Tally]:
         group, records = grouped
@@ -79,6 +81,7 @@ class Grouper:
     def _linked(self, group: int, records: Iterable[Any], tally: Tally) -> Iterator[list[Turn]]:
         rejected = []
         for number, (turns, earlier) in enumerate(_slices(records)):
+            turns = redacted(turns, self.kinds.row_logs) if self.redact else turns
             linked, kept = stored_links.link_after(turns, earlier, self.kinds.row_logs)
             tally.copied += linked.copied
             tally.repeated += linked.repeated
@@ -127,6 +130,7 @@ class Grouper:
         """A split numbers its files from 1, which leaves 0 to the groups."""
         if rejected:
             tally.accepted -= len(rejected)
+            rejected = list(map(withheld, rejected)) if self.redact else rejected
             write_rejected(rejected, self.folder, name, tally)
 
 

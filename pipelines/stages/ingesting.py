@@ -41,7 +41,7 @@ def ingest_stage(
     by_path = {file.path: file for file in logs.files}
     sources = [(number, split, by_path[split.path]) for number, split in enumerate(logs.splits)]
     groups = chunks.count_groups(logs.splits)
-    grouper = Grouper(folder, groups, part_size, LogKinds.of(logs.splits), sample)
+    grouper = Grouper(folder, groups, part_size, LogKinds.of(logs.splits), sample, logs.is_redacted)
     earlier = logs.earlier.folders if logs.earlier else ()
     pending = partial(_pending_sources, folder, sources, earlier)
     return Stage("ingest", pending, Ingest(grouper, goes_on=bool(earlier)))

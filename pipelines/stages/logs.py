@@ -27,6 +27,10 @@ class Logs:
         if not after:
             return cls(plan_reading(inputs, reading))
         earlier = open_earlier(after)
+        for folder, run in zip(earlier.folders, earlier.runs, strict=True):
+            # Its turns become history, and are compared with those that are read again.
+            if run["settings"].get("redact", False) != reading.redact:
+                raise InputError(f"this run and {folder.root} must both have --redact, or neither")
         # Where a file is a dialogue, two that are alike are two dialogues.
         unread = UnreadFiles(earlier, by_name_only=reading.dialogue_per_file)
         splits = plan_reading(inputs, reading, choose=unread, may_be_empty=True)
@@ -35,6 +39,10 @@ class Logs:
     @cached_property
     def files(self) -> list[InputFile]:
         return look_at({split.path: split.file_size for split in self.splits})
+
+    @property
+    def is_redacted(self) -> bool:
+        return any(split.settings.redact for split in self.splits)
 
     @property
     def earlier_paths(self) -> list[str]:

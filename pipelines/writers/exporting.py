@@ -15,6 +15,7 @@ import pyarrow as pa
 from pydantic import Field
 
 from pipelines import files
+from pipelines.readers.redacting import withheld
 from pipelines.report.wording import many
 from pipelines.run.folder import RunFolder
 from pipelines.run.series import Series, open_runs
@@ -46,7 +47,7 @@ class ExportSettings(Settings):
         alias="as",
         description="the logs' own records, OpenAI messages, a row for each user turn, or "
         "stand-alone questions with their answers; by default original, "
-        "but turns from JSON dialogues to a spreadsheet",
+        "but turns from JSON dialogues to a spreadsheet and from a run with --redact",
     )
     replace: bool = Field(False, description="put each rewrite in its text's place, not beside it")
     exact: bool = Field(
@@ -77,15 +78,28 @@ def export_runs(inputs: Sequence[str], output: str, settings: ExportSettings) ->
     folders = sources.runs_that_read_logs(series)
     rejected_path = f"{path}.rejected.jsonl"
     check_free([path, rejected_path], folders)
+    unread = sources.rejected_in(folders)
+    if any(folder.read_run()["settings"].get("redact") for folder in folders):
+        # The run may have read the turns of an ingest that was not redacted.
+        settings, unread = _without_logs(settings), map(withheld, unread)
     exported = _write_view(series, folders, path, settings)
     exported.warnings += _not_covered(series, folders)
-    rejected = (Item(asdict(record)) for record in sources.rejected_in(folders))
+    rejected = (Item(asdict(record)) for record in unread)
     if first := next(rejected, None):
         records = many(_write(chain([first], rejected), Style(), rejected_path), "record")
         exported.warnings.append(f"the run could not read {records}; see {rejected_path}")
     elif files.exists(rejected_path):
         files.delete([rejected_path])  # An earlier export's.
     return exported
+
+
+def _without_logs(settings: ExportSettings) -> ExportSettings:
+    if settings.view == "original":
+        raise InputError(
+            "the logs' own records still hold all that --redact took out; "
+            "export with --as turns, openai or pairs"
+        )
+    return settings.model_copy(update={"view": settings.view or "turns"})
 
 
 def _write_view(
