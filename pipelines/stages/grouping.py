@@ -59,7 +59,7 @@ class Grouper:
     def link_and_write(self, grouped: Group) -> tuple[str, Tally]:
         group, records = grouped
         tally = _tally_in(records)
-        linked = ((turns, []) for turns in self._linked(group, records, tally))
+        linked: Iterator[Slice] = ((turns, []) for turns in self._linked(group, records, tally))
         return self._written(group, linked, tally)
 
     def regroup(self, grouped: Group) -> Iterator[tuple[int, Any]]:

@@ -71,7 +71,18 @@ def recognise(path: str, size: int, settings: ReadSettings) -> Split | None:
     records = [record for _, record, _ in sample if isinstance(record, dict)]
     if records:
         split = _with_shape(split, records)
+    if len(sample) == len(records) == 1 and file_type == "json" and _is_rejected(split, records[0]):
+        split = replace(split, in_pieces=True)
+        sample = _sample(split)
     return replace(split, warnings=_check(split, sample))
+
+
+def _is_rejected(split: Split, record: Record) -> bool:
+    try:
+        turns_of(record, 1, split.shape, TurnMaker(split))
+    except BadRecord:
+        return True
+    return False
 
 
 def type_by_extension(path: str) -> str | None:

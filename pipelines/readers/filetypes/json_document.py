@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import chain
+from typing import IO
 
 from pipelines.readers.filetypes import json_scanning as scanning
 from pipelines.readers.filetypes.json_pieces import in_pieces
@@ -16,7 +17,7 @@ def entries(split: Split) -> Iterator[Entry]:
     number = first_line = 0
     with open_text(split, newline="\n") as stream:
         try:
-            for number, (record, text) in enumerate(_records(scanning.spans(stream)), 1):
+            for number, (record, text) in enumerate(_records(stream, split), 1):
                 if isinstance(record, Piece):
                     record.first_line = first_line = number if record.is_first else first_line
                 yield number, record, text
@@ -24,7 +25,8 @@ def entries(split: Split) -> Iterator[Entry]:
             raise InputError(f"{split.path}, record {number + 1}: {fault}") from None
 
 
-def _records(spans: Iterator[str]) -> Iterator[tuple[Record | BadRecord, str]]:
+def _records(stream: IO[str], split: Split) -> Iterator[tuple[Record | BadRecord, str]]:
+    spans = scanning.spans(stream)
     for span in spans:
         yield from ((json_record(text), text) for text in scanning.scalars(span))
         if span[-1] == "[":
@@ -32,7 +34,7 @@ def _records(spans: Iterator[str]) -> Iterator[tuple[Record | BadRecord, str]]:
         elif span[-1] == "{":
             value = scanning.enclosed("{", spans)
             text = "".join(start := scanning.bounded(value))
-            if isinstance(record := json_record(text), BadRecord):
+            if isinstance(record := json_record(text), BadRecord) or split.in_pieces:
                 yield from in_pieces(chain(start, value)) or [(record, text)]
             else:
                 yield record, text

@@ -1,4 +1,4 @@
-"""An object around a long array, read in pieces because it is too large or has a broken element.
+"""An object around a long array, read in pieces because it is too large or has a bad element.
 
 Each piece is the same object with only some of the elements, so it has the shape of the whole.
 """
@@ -12,6 +12,8 @@ from pipelines.readers import limits
 from pipelines.readers.fields.names import find_columns
 from pipelines.readers.filetypes import json_scanning as scanning
 from pipelines.readers.records import BadRecord, Piece, Record, fault_in, json_record, parse_json
+
+_SHORT_FRAME = 1000
 
 Pieces = Iterator[tuple[Record | BadRecord, str]]
 
@@ -82,7 +84,7 @@ def _text(parts: list[str | _Array], file: IO[bytes] | None = None) -> str:
 
 def _pieces(array: _Array, file: IO[bytes], first: _Frame, later: _Frame) -> Pieces:
     """The messages of one chat stay together as far as they fit, since they refer to each other."""
-    frame, held, size = first, list[str](), 0
+    frame, held, size, was_alone = first, list[str](), 0, False
     room = limits.MAX_RECORD_BYTES - _bytes(first.around(()))
     repeated = len(later.around(()))
     with file:
@@ -92,13 +94,13 @@ def _pieces(array: _Array, file: IO[bytes], first: _Frame, later: _Frame) -> Pie
             except BadRecord as fault:
                 yield fault, element
                 continue
-            # A piece is at least as long as the text that it repeats, which keeps the cost linear.
-            if held and (
-                size + _bytes(element) > room or (_stands_alone(value) and size >= repeated)
-            ):
+            # A piece is never much shorter than the text that it repeats, so the cost is linear.
+            is_apart = size + _SHORT_FRAME >= repeated and (was_alone or _stands_alone(value))
+            if held and (is_apart or size + _bytes(element) > room):
                 yield _piece(frame, held, is_first=frame is first)
                 frame, held, size = later, [], 0
             held.append(element)
+            was_alone = _stands_alone(value)
             size += _bytes(element) + 1
     if held:
         yield _piece(frame, held, is_first=frame is first)

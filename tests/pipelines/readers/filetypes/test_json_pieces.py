@@ -41,6 +41,12 @@ def test_a_cut_emoji_costs_one_element(write, read, name, layout):
     assert (counts.records, counts.accepted) == (20, 19)
 
 
+@pytest.mark.parametrize("bad", [None, {"messages": [{"role": "elf", "content": "x"}]}])
+def test_a_chat_that_cannot_be_read_costs_one_element(read, bad):
+    turns, [_] = read("log.json", json.dumps({"conversations": [*CHATS[:9], bad, *CHATS[9:]]}))
+    assert [turn.text for turn in turns] == TEXTS
+
+
 @pytest.mark.parametrize("name", OBJECTS)
 def test_an_object_over_the_limit_is_read_whole(said, monkeypatch, name):
     monkeypatch.setattr(limits, "MAX_RECORD_BYTES", 200)
