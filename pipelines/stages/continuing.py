@@ -62,6 +62,30 @@ def go_on(turns: list[Turn], earlier: Earlier, kinds: LogKinds) -> Iterator[Dial
     if not earlier and Relinked not in set(map(type, turns)):
         yield from map(Dialogue, dialogues)
         return
+    # Two of today's chats may go on from one written chat.
+    by_name: dict[str, Dialogue] = {}
+    for dialogue in _aligned(dialogues, turns, earlier, kinds):
+        name = (dialogue.turns or dialogue.earlier)[0].dialogue_id
+        by_name[name] = _joined(by_name[name], dialogue) if name in by_name else dialogue
+    yield from by_name.values()
+
+
+def _joined(first: Dialogue, second: Dialogue) -> Dialogue:
+    free = max(turn.turn_index for turn in [*first.earlier, *first.turns]) + 1
+    more = [replace(turn, turn_index=index) for index, turn in enumerate(second.turns, free)]
+    return Dialogue(
+        first.turns + more,
+        first.earlier,
+        first.repeated + second.repeated,
+        first.relinked + second.relinked,
+        first.is_late or second.is_late,
+    )
+
+
+def _aligned(
+    dialogues: list[list[Turn]], turns: list[Turn], earlier: Earlier, kinds: LogKinds
+) -> Iterator[Dialogue]:
+    """`turns` are as they were before they were assembled and numbered."""
     numbered = {turn.dialogue_id for turn in turns if turn.turn_index > UNNUMBERED}
     relinked: defaultdict[str, list[Turn]] = defaultdict(list)
     for turn in turns:

@@ -25,7 +25,7 @@ def join(dialogue_id: str, records: Records, linked: Linked) -> None:
         linked.turns += (recast(turn, Turn) for record in records for turn in record)
         return
     ends = {node.written_as: at for at, node in enumerate(nodes) if node.written_as}
-    unclaimed = {at: name for name, at in ends.items()}
+    unclaimed, taken = {at: name for name, at in ends.items()}, set(ends)
     for tree in trees.by_root(parents):
         try:
             paths = trees.paths_to([node for node in tree if node in leaves], parents)
@@ -41,6 +41,10 @@ def join(dialogue_id: str, records: Records, linked: Linked) -> None:
             own = name if is_alone else f"{name}/{_name(nodes[path[-1]])}"
             if (end := next((n for n in reversed(path) if n in unclaimed), None)) is not None:
                 own = unclaimed.pop(end)
+            else:
+                while own in taken:
+                    own += f"/{_name(nodes[path[-1]])}"
+            taken.add(own)
             linked.turns += numbered(own, [turn for node in path for turn in records[node]])
 
 

@@ -129,6 +129,12 @@ def test_another_months_chat_has_one_id_whichever_export_it_comes_in():
     assert [row.dialogue_id for row in new] == ["c/2024-04-05"] * 3 and again == alone == []
 
 
+def test_two_chats_that_go_on_from_one_take_distinct_indices():
+    first, later = (chat(said, time=f"2024-03-{day}") for said, day in [("aA", 10), ("cC", 16)])
+    _, new = written(first, chat("bB", time="2024-03-04") + later)
+    assert [(row.dialogue_id, row.turn_index) for row in new] == [("c", n) for n in range(2, 6)]
+
+
 def node(text, parent):
     return message(text) | {"id": text, "parent_id": parent}
 
