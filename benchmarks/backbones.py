@@ -13,7 +13,7 @@ import torch
 
 from benchmarks.bench import header, row
 from cgm_core.checkpoint.backbones import describe
-from cgm_core.gate.classifier import Gate, Verdict, length
+from cgm_core.gate.classifier import Gate, GateScores, length
 from cgm_core.generators.kinds import build_generator
 from cgm_core.generators.protocol import Request
 from cgm_core.text.window import fit_history
@@ -49,9 +49,9 @@ def compare_gate(name: str, training, dev, seconds: float) -> tuple[int, str]:
     def seen(sample):
         return fit_history(sample.example, 48, lambda text: len(text.split()))
 
-    lessons = [(seen(s), "full", Verdict(1.0, float(s.needs_rewrite))) for s in training]
+    lessons = [(seen(s), "full", GateScores(1.0, float(s.needs_rewrite))) for s in training]
     count = train(gate, in_batches(lessons, 8, lambda one: length(one[0]), 0), seconds)
-    needs = torch.tensor([verdict.need for verdict in gate.judge([seen(s) for s in dev])])
+    needs = torch.tensor([scores.need for scores in gate.judge([seen(s) for s in dev])])
     needy = torch.tensor([sample.needs_rewrite for sample in dev])
     return count, f"AUC {(needs[needy, None] > needs[~needy]).float().mean():.3f}"
 

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from benchmarks.bench import header, row
 from cgm_core.rewriting.history import is_spoken
-from cgm_core.text.faithfulness import Fault, find_fault
+from cgm_core.verification.rules import Fault, find_fault
 from pipelines.readers import read_dialogues
 from schemas import Example, Turn
 from schemas.checkpoint import Faithfulness

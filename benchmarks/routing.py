@@ -29,10 +29,10 @@ from cgm_core.checkpoint.contents import locate, read_config
 from cgm_core.generators.llm.generator import LLMGenerator
 from cgm_core.generators.llm.ledger import Ledger
 from cgm_core.generators.llm.server import Server
-from cgm_core.rewriting.doubt import is_doubtful
 from cgm_core.rewriting.history import History
 from cgm_core.rewriting.outcome import Outcome
 from cgm_core.rewriting.referral import Referral
+from cgm_core.rewriting.routing import needs_llm
 from cgm_core.text.edits import apply_edits, find_edits
 from schemas.checkpoint import CheckpointConfig
 from schemas.settings import RewriteSettings
@@ -140,7 +140,7 @@ def route(labelled: Labelled, asked: list[Asked], local: dict[Place, Rewrite]) -
         rows, sent = [], []
         for answer, was_sent, is_foreign in asked:
             own = local[place(answer)]
-            sent.append(was_sent and (is_foreign or is_doubtful(own, below)))
+            sent.append(was_sent and (is_foreign or needs_llm(own, below)))
             rows.append(answer if sent[-1] and answer.status != "abstained" else own)
         yield Point(below, 100 * mean(sent), labelled.score(rows))
 

@@ -21,7 +21,7 @@ from benchmarks.bench import header, row
 from cgm_core import Turn
 from cgm_core.checkpoint.contents import locate
 from cgm_core.generators.cgm.network import CGM
-from cgm_core.generators.cgm.tuned import TunedDecoder
+from cgm_core.generators.cgm.speculative import SpeculativeDecoder
 from cgm_core.generators.search.tokens import Decoded, Prompt
 from cgm_core.kernels.precision import choose_device
 from cgm_core.rewriting.models import Checkpoint
@@ -56,7 +56,7 @@ def prompts_of(checkpoint: Checkpoint, dialogues: list[list[Turn]]) -> list[Prom
 
 
 def tuned(model: CGM, prompts: Sequence[Prompt]) -> dict[Prompt, Decoded]:
-    decoder, outputs = TunedDecoder(model), []
+    decoder, outputs = SpeculativeDecoder(model), []
     for prompt in prompts:
         decoder.submit(prompt)
     while len(outputs) < len(prompts):

@@ -7,11 +7,11 @@ from pydantic import Field, model_validator
 from schemas.errors import InputError
 from schemas.settings import Policy, Settings
 
-# Format 1 lacks some fields, whose defaults are how it behaved.
-CHECKPOINT_FORMAT = 2
+# Earlier formats lack some fields, whose defaults are how they behaved.
+CHECKPOINT_FORMAT = 3
 
 HeadName = Literal["none", "mask", "mask-context", "uniform", "pointer"]
-PromptStyle = Literal["delimited", "plain", "sep-twice", "hard-a", "hard-b"]
+PromptStyle = Literal["delimited", "plain", "sep-twice", "hard-a", "hard-b", "transcript"]
 
 
 class Backbone(Settings):
@@ -48,11 +48,15 @@ class GeneratorShape(Settings):
     prompt: PromptStyle = "delimited"
     history: Literal["resolved", "raw"] = "resolved"
     window: int = Field(2, ge=1)
-    history_tokens: int = Field(128, ge=8)
+    window_step: int = Field(
+        1, ge=1, description="old utterances leave the window this many at a time"
+    )
+    history_tokens: int = Field(128, ge=8, description="in a transcript, of each utterance")
     added_tokens: int = Field(
         48, ge=1, description="how much longer a rewrite may be than its text"
     )
     lora_rank: int = Field(16, ge=0, description="0 trains every weight")
+    adapted_layers: int | None = Field(None, ge=1, description="the top layers; by default all")
     transformer: TransformerShape | None = None
     focus: bool = Field(
         False, description="set handles, links and signatures aside; keep lists and the opening"
@@ -86,6 +90,16 @@ class GateConfig(Settings):
     editor: EditorShape | None = Field(None, description="where the same pass also rewrites")
 
 
+class VerifierConfig(Settings):
+    backbone: Backbone
+    lora_rank: int = Field(16, ge=0)
+    adapted_layers: int | None = Field(None, ge=1, description="the top layers; by default all")
+    history_tokens: int = Field(72, ge=8)
+
+
+ModelConfig = GeneratorConfig | GateConfig | VerifierConfig
+
+
 class Faithfulness(Settings):
     """What a rewrite may do. With `enforce` off it may paraphrase."""
 
@@ -102,21 +116,25 @@ class Calibration(Settings):
     min_confidence: float = 0.0
     min_same_domain: float = 0.5
     min_need: float = Field(0.0, description="the gate's own output, for the generator to run")
-    insist_below: float = Field(0.0, description="an edit is sought where none is less likely")
+    insist_below: float = Field(0.0, description="force an edit when P(unchanged) is below this")
     min_need_to_edit: float = Field(0.0, description="the calibrated need, for an edit to count")
-    min_doubt: float = Field(0.0, description="of the editor's rewrite, for `balanced` to go on")
-    salvage: bool = Field(False, description="an unfaithful candidate may keep its faithful edits")
 
 
 class CheckpointConfig(Settings):
     format_version: int = CHECKPOINT_FORMAT
     generator: GeneratorConfig
     gate: GateConfig | None = None
+    verifier: VerifierConfig | None = None
     faithfulness: Faithfulness = Faithfulness()
     calibration: Calibration = Calibration()
     minimal: Calibration | None = Field(
         None, description="of the minimal policy, where the models were taught both"
     )
+
+    @property
+    def models(self) -> dict[str, ModelConfig]:
+        """By the name of its weights' file, each model that the checkpoint has."""
+        return {name: value for name, value in self if isinstance(value, ModelConfig)}
 
     @property
     def policies(self) -> tuple[Policy, ...]:

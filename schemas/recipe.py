@@ -66,6 +66,8 @@ class GeneratorRecipe(GeneratorShape, Schedule):
             raise ValueError(f"an LSTM has no pretrained encoder: its backbone must be {SCRATCH}")
         if self.transformer and self.model_fields_set & {"head", "prompt"}:
             raise ValueError("head and prompt are CGM's settings, and a transformer has neither")
+        if self.window_step > 1 and self.prompt != "transcript":
+            raise ValueError("window_step is for the transcript prompt")
         return self
 
 
@@ -79,28 +81,46 @@ class GateRecipe(Schedule):
     augmentation: Augmentation = Augmentation(reference_as_text=0.1, switched_history=0.15)
 
 
+class VerifierRecipe(Schedule):
+    enabled: bool = Field(False, description="add a verifier; an inherited one is kept")
+    backbone: str = "cross-encoder/nli-deberta-v3-xsmall"
+    lora_rank: int = Field(16, ge=0)
+    adapted_layers: int | None = Field(None, ge=1)
+    history_tokens: int = Field(72, ge=8)
+    batch_size: int = Field(4, ge=1, description="turns, each with all its candidates")
+    corrupted_share: Share = Field(0.5, description="of turns, which gain a spoilt reference")
+
+
 class Thresholds(Settings):
     """What calibration aims for. A threshold that is given takes the place of the chosen one."""
 
     left_alone: Share | None = Field(None, description="the least share of dev's complete turns")
     on_target: Share | None = Field(None, description="the least share of dev's rewrites")
+    sound: Share | None = Field(None, description="the same, by the recipe's verdicts")
     dialogues: int = Field(200, ge=1, description="of dev, to calibrate on")
     insist_below: Share | None = None
     min_confidence: Share | None = None
     min_same_domain: Share | None = None
     min_need: Share | None = None
-    min_doubt: Share | None = None
-    salvage: bool | None = None
 
 
 class Recipe(Settings):
     sources: tuple[Source, ...] = ()
     dev: tuple[str, ...] = ()
     minimal_dev: tuple[str, ...] = Field((), description="dev logs under the minimal policy")
+    verdicts: tuple[str, ...] = Field((), description="on rewrites of the sources' turns")
     start_from: str | None = Field(None, description="a checkpoint to go on from, or 'default'")
     seed: int = 0
     generator: GeneratorRecipe = GeneratorRecipe()
     gate: GateRecipe = GateRecipe()
+    verifier: VerifierRecipe = VerifierRecipe()
     faithfulness: Faithfulness = Faithfulness()
     thresholds: Thresholds = Thresholds()
     minimal_thresholds: Thresholds = Thresholds()
+
+    @model_validator(mode="after")
+    def _has_verdicts(self) -> Self:
+        goals = self.thresholds.sound or self.minimal_thresholds.sound
+        if (self.verifier.enabled or goals) and not self.verdicts:
+            raise ValueError("a verifier, or a goal for `sound`, needs files of verdicts")
+        return self

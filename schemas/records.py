@@ -1,6 +1,6 @@
 """What is read, what a model sees, and what is written."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
@@ -33,7 +33,7 @@ class Example:
     history: tuple[str, ...]
     text: str
     # For each utterance, whether the turn's own speaker said it; empty where that is not known.
-    own: tuple[bool, ...] = field(default=(), compare=False)
+    own: tuple[bool, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

@@ -21,7 +21,7 @@ def backbones(tmp_path_factory):
 
     return {
         family: str(tiny.save_backbone(tmp_path_factory.mktemp(family), family))
-        for family in ("gpt2", "llama", "bert")
+        for family in ("gpt2", "llama", "bert", "deberta")
     }
 
 

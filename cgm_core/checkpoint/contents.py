@@ -3,6 +3,7 @@
 import hashlib
 import json
 from pathlib import Path
+from typing import Any
 
 from pydantic import ValidationError
 from safetensors import SafetensorError, safe_open
@@ -29,10 +30,6 @@ def weights_file(folder: Path, model: str) -> Path:
     return folder / f"{model}.safetensors"
 
 
-def models_of(config: CheckpointConfig) -> list[str]:
-    return ["generator", "gate"] if config.gate else ["generator"]
-
-
 def read_config(folder: Path) -> CheckpointConfig:
     """The folder's config, once its weight files are known to be whole."""
     path = folder / CONFIG_FILE
@@ -45,8 +42,8 @@ def read_config(folder: Path) -> CheckpointConfig:
                 f"{folder} has checkpoint format {fields['format_version']}, "
                 f"and this version reads up to {CHECKPOINT_FORMAT}: upgrade the package"
             )
-        config = CheckpointConfig.model_validate(fields)
-        for model in models_of(config):
+        config = CheckpointConfig.model_validate(_migrated(fields))
+        for model in config.models:
             path = weights_file(folder, model)
             with safe_open(path, "numpy"):
                 pass
@@ -61,6 +58,15 @@ def read_config(folder: Path) -> CheckpointConfig:
     return config
 
 
+def _migrated(fields: dict[str, Any]) -> dict[str, Any]:
+    """Format 2 has two switches for steps that are gone: neither held anything trained."""
+    for policy in "calibration", "minimal":
+        if fields["format_version"] == 2 and isinstance(fields.get(policy), dict):
+            gone = "min_doubt", "salvage"
+            fields[policy] = {k: v for k, v in fields[policy].items() if k not in gone}
+    return fields
+
+
 def write_config(folder: Path, config: CheckpointConfig) -> None:
     """Written last, so a folder that has a config is whole."""
     unfinished = folder / f"_{CONFIG_FILE}"
@@ -71,7 +77,7 @@ def write_config(folder: Path, config: CheckpointConfig) -> None:
 def fingerprint(folder: Path) -> str:
     """Changes with anything that could change a rewrite; the config holds the backbones' hashes."""
     digest = hashlib.sha256()
-    models = models_of(read_config(folder))
+    models = read_config(folder).models
     for path in [folder / CONFIG_FILE, *(weights_file(folder, model) for model in models)]:
         with path.open("rb") as file:
             hashlib.file_digest(file, lambda: digest)

@@ -2,14 +2,12 @@
 
 import shutil
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from torch import Tensor
 
-from schemas.checkpoint import GateConfig, GeneratorConfig
+from schemas.checkpoint import ModelConfig
 from schemas.errors import CheckpointError
-
-ModelConfig = TypeVar("ModelConfig", GeneratorConfig, GateConfig)
 
 
 def trained_weights(model: Any) -> dict[str, Tensor]:

@@ -3,18 +3,24 @@
 from collections.abc import Callable
 
 from cgm_core.generators.cgm.generator import CGMGenerator
-from cgm_core.generators.protocol import Learner
+from cgm_core.generators.protocol import Generator
 from cgm_core.generators.tptr.transformer import TPtr
+from cgm_core.generators.transcript.generator import TranscriptGenerator
 from schemas.checkpoint import GeneratorConfig
 from schemas.errors import CheckpointError
 
-KINDS: dict[str, Callable[[GeneratorConfig], Learner]] = {
-    "cgm": CGMGenerator.build,
+
+def _cgm(config: GeneratorConfig) -> Generator:
+    return (TranscriptGenerator if config.prompt == "transcript" else CGMGenerator).build(config)
+
+
+KINDS: dict[str, Callable[[GeneratorConfig], Generator]] = {
+    "cgm": _cgm,
     "tptr": TPtr.build,
 }
 
 
-def build_generator(config: GeneratorConfig) -> Learner:
+def build_generator(config: GeneratorConfig) -> Generator:
     if config.kind not in KINDS:
         raise CheckpointError(f"there is no generator of kind {config.kind}: upgrade the package")
     return KINDS[config.kind](config)

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple, Protocol
 
 from torch import Tensor, device
 
+from cgm_core.candidates import Candidate
 from schemas import Example
 from schemas.settings import Policy
 
@@ -14,19 +15,13 @@ class Request(NamedTuple):
     policy: Policy | None = None
     # Where the text as it stands is less likely than this, give the best rewrite that differs.
     insist_below: float = 0.0
-    draft: str = ""  # a guess at the answer, which may speed it and never changes it
+    candidates: int = 1  # the most that are wanted
+    proposals: tuple[str, ...] = ()  # other models' rewrites, for the generator to score
 
 
-class Candidate(NamedTuple):
-    """A proposed rewrite, and the evidence for it."""
-
-    text: str
-    probabilities: tuple[float, ...]  # of each choice that made it
-    ended: bool = True  # False where the generator ran out of room
-    unchanged: float | None = None  # the generator's chance that the text needs no edit
-
-
-Answers = list[tuple[Request, Candidate | Exception]]
+# The likeliest candidate comes first.
+Answer = tuple[Candidate, ...] | Exception
+Answers = list[tuple[Request, Answer]]
 
 
 class Queue(Protocol):
@@ -55,11 +50,12 @@ class Generator(Protocol):
     def prepare(self, where: device, precision: str) -> None:
         """Become ready to rewrite. It can no longer be trained."""
 
-    def queue(self, beams: int) -> Queue: ...
+    def queue(self, beams: int, edits_only: bool) -> Queue:
+        """With `edits_only`, a generator that can do so keeps its output to edits of the text."""
 
 
 class Learner(Generator, Protocol):
-    """A generator that `cgm train` can train. It is a torch module too."""
+    """A generator that `cgm train` can train a turn at a time. It is a torch module too."""
 
     def lesson(self, request: Request, reference: str, copied_weight: float = 1.0) -> Any:
         """What `loss` needs to teach `reference`, with its cost as `len`; None if it cannot."""

@@ -71,11 +71,31 @@ def sped_up(model: Any, precision: str, frozen_layers: int = 0) -> Iterator[None
                 products = product(weight), product(weight.T.contiguous())
                 layer.forward = partial(_forward, layer, products)
                 undo.callback(delattr, layer, "forward")
+        layers = layers_of(model)
+        for layer in layers:
+            if not any(weight.requires_grad for weight in layer.parameters()):
+                _speed_up_unadapted(layer, product, undo)
         if frozen_layers:
-            layers = max((m for m in model.modules() if isinstance(m, nn.ModuleList)), key=len)
             lowest_trained = layers[min(frozen_layers, len(layers) - 1)]
             undo.enter_context(lowest_trained.register_forward_pre_hook(_detached))
         yield
+
+
+def layers_of(model: nn.Module) -> nn.ModuleList:
+    """A backbone's stack of layers, whatever its family calls it."""
+    stacks = (module for module in model.modules() if isinstance(module, nn.ModuleList))
+    return max(stacks, key=len, default=nn.ModuleList())
+
+
+def _speed_up_unadapted(
+    layer: nn.Module, product: Callable[[Tensor], Product], undo: ExitStack
+) -> None:
+    """Layers below the adapters run forward only."""
+    for module in layer.modules():
+        if isinstance(module, nn.Linear) and module.bias is None:
+            # A module would be taken for a child of that name, and never be called.
+            module.forward = partial(product(module.weight))  # type: ignore[method-assign]
+            undo.callback(delattr, module, "forward")
 
 
 def _detached(layer: nn.Module, inputs: tuple[Any, ...]) -> tuple[Any, ...]:

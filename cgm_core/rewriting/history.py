@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
+from cgm_core.privacy import secrets_in
 from cgm_core.text.digest import digest
 from cgm_core.text.focus import Focus
 from cgm_core.text.literals import literal_keys, without_literals
@@ -32,12 +33,17 @@ class History:
     """The last `window` utterances of a dialogue. An utterance is one speaker's run of messages.
 
     With `focus` it also keeps the opening request, and gives models a digest of each message.
+    Old utterances leave `step` at a time, so that successive turns' prompts begin alike, and a
+    generator can reuse what it has read.
     """
 
-    def __init__(self, window: int, mode: HistoryMode, focus: bool = False) -> None:
-        self._recent: deque[deque[Message]] = deque(maxlen=window)
+    def __init__(self, window: int, mode: HistoryMode, focus: bool = False, step: int = 1) -> None:
+        self._window, self._step = window, step
+        self._recent: list[deque[Message]] = []
         self._opening: deque[Message] | None = None
         self._mode, self._focus = mode, focus
+        # The last message that was searched for secrets, and those since.
+        self._unsearched, self._secrets = [""], frozenset[str]()
 
     def add(self, turn: Turn, rewrite: str | None = None) -> None:
         if not is_spoken(turn):
@@ -45,7 +51,10 @@ class History:
         resolved = {"resolved": rewrite, "gold": turn.reference, "raw": None}[self._mode]
         if not self._recent or self._recent[-1][-1].turn.role != turn.role:
             self._recent.append(deque(maxlen=MESSAGES_IN_A_RUN))
+            if len(self._recent) == self._window + self._step:
+                del self._recent[: self._step]
         self._recent[-1].append(Message(turn, resolved or turn.text))
+        self._unsearched.append(turn.text)
         is_request = turn.role == "user" and len(turn.text.split(maxsplit=9)) > WORDS_OF_A_GREETING
         if self._focus and is_request and not self._opening:
             self._opening = self._recent[-1]
@@ -55,31 +64,39 @@ class History:
         return not self._recent
 
     @property
-    def _runs(self) -> list[deque[Message]]:
-        if self._opening is None or any(run is self._opening for run in self._recent):
-            return list(self._recent)
-        return [self._opening, *self._recent]
+    def secrets(self) -> frozenset[str]:
+        """Of the whole dialogue: a password is known by its question, which leaves the window."""
+        self._secrets |= secrets_in(self._unsearched)
+        self._unsearched = self._unsearched[-1:]
+        return self._secrets
+
+    def _runs(self, window_only: bool = False) -> list[deque[Message]]:
+        recent = self._recent[-self._window :] if window_only else self._recent
+        if self._opening is None or any(run is self._opening for run in recent):
+            return recent
+        return [self._opening, *recent]
 
     def focus_on(self, text: str) -> Focus:
         return Focus.on_request(text) if self._focus else Focus.on_all(text)
 
-    def example(self, text: str) -> Example:
+    def example(self, text: str, role: Role = "user", *, window_only: bool = False) -> Example:
         """What a model reads. An utterance has one line for each of its messages."""
-        if not self._focus:
-            return self.uncut(text)
-        runs = self._runs
-        # "The second one" is of the last exchange's list.
-        lines = (
-            [digest(message.resolved, text if back < 3 else None) for message in run]
-            for back, run in zip(reversed(range(len(runs))), runs, strict=True)
-        )
-        return Example(tuple(filter(None, ("\n".join(filter(None, run)) for run in lines))), text)
+        runs = self._runs(window_only)
+        history, own = [], []
+        for back, run in zip(reversed(range(len(runs))), runs, strict=True):
+            # "The second one" is of the last exchange's list.
+            asked = text if back < 3 else None
+            lines = (digest(m.resolved, asked) if self._focus else _line(m) for m in run)
+            if utterance := "\n".join(filter(None, lines)):
+                history.append(utterance)
+                own.append(run[0].turn.role == role)
+        return Example(tuple(history), text, tuple(own))
 
     def uncut(self, text: str, role: Role = "user") -> Example:
         """All that was said, in which every id is whole."""
-        lines = ([m.resolved.strip().replace("\n", " ") for m in run] for run in self._runs)
-        own = tuple(run[0].turn.role == role for run in self._runs)
-        return Example(tuple(map("\n".join, lines)), text, own)
+        runs = self._runs()
+        own = tuple(run[0].turn.role == role for run in runs)
+        return Example(tuple("\n".join(map(_line, run)) for run in runs), text, own)
 
     def with_sources(self, edits: Iterable[Edit]) -> tuple[Edit, ...]:
         return tuple(replace(edit, source_turn=self.source_of(edit.insert)) for edit in edits)
@@ -94,8 +111,12 @@ class History:
 
         ranked = [
             (held(resolved), held(turn.text), turn.turn_index)
-            for run in self._runs
+            for run in self._runs()
             for turn, resolved in run
         ]
         found = [rank for rank in ranked if any(rank[0])]
         return max(found)[-1] if found else None
+
+
+def _line(message: Message) -> str:
+    return message.resolved.strip().replace("\n", " ")

@@ -2,27 +2,36 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import torch
 from safetensors.torch import load_file, save
 
 from cgm_core.checkpoint.backbones import with_file_hashes
-from cgm_core.checkpoint.contents import models_of, read_config, weights_file
+from cgm_core.checkpoint.contents import read_config, weights_file
 from cgm_core.checkpoint.weights import bundled, set_trained_weights, trained_weights, unbundled
 from cgm_core.gate.classifier import Gate
 from cgm_core.generators.editor.editor import Editor
 from cgm_core.generators.kinds import build_generator
-from cgm_core.generators.protocol import Learner
+from cgm_core.generators.protocol import Generator
 from cgm_core.kernels.memory import release_freed_memory
 from cgm_core.kernels.precision import choose_precision
+from cgm_core.verification.verifier import Verifier
 from schemas.checkpoint import CheckpointConfig
 
 
 @dataclass
 class Checkpoint:
+    """Its models have the names that they have in `config`."""
+
     config: CheckpointConfig
-    generator: Learner | None  # None where the editor works alone
+    generator: Generator | None  # None where the editor works alone
     gate: Gate | None = None
+    verifier: Verifier | None = None
+
+    @property
+    def models(self) -> dict[str, Any]:
+        return {name: model for name in self.config.models if (model := getattr(self, name))}
 
     @classmethod
     def build(cls, config: CheckpointConfig, *, with_generator: bool = True) -> "Checkpoint":
@@ -31,7 +40,8 @@ class Checkpoint:
         gate = None
         if config.gate:
             gate = (Editor if config.gate.editor else Gate)(config.gate, config.policies).eval()
-        return cls(config, generator, gate)
+        verifier = Verifier(config.verifier).eval() if config.verifier else None
+        return cls(config, generator, gate, verifier)
 
     @classmethod
     def load(
@@ -39,30 +49,26 @@ class Checkpoint:
     ) -> "Checkpoint":
         """A checkpoint with no editor cannot do without its generator."""
         config = read_config(folder)
-        generator = unbundled(config.generator, folder)
-        gate = unbundled(config.gate, folder) if config.gate and with_gate else None
-        config = config.model_copy(update={"generator": generator, "gate": gate})
+        models = {name: unbundled(model, folder) for name, model in config.models.items()}
+        config = config.model_copy(update=models | ({} if with_gate else {"gate": None}))
         checkpoint = cls.build(config, with_generator=with_generator or not config.has_editor)
-        for name in models_of(config):
-            if model := getattr(checkpoint, name):
-                path = weights_file(folder, name)
-                set_trained_weights(model, load_file(path), path)
+        for name, model in checkpoint.models.items():
+            path = weights_file(folder, name)
+            set_trained_weights(model, load_file(path), path)
         return checkpoint
 
     def prepare(self, device: torch.device, precision: str) -> None:
         """Make the models ready to rewrite: adapters merged, on `device`, at `precision`."""
         precision = choose_precision(precision, device)
-        for model in self.generator, self.gate:
-            if model:
-                model.prepare(device, precision)
+        for model in self.models.values():
+            model.prepare(device, precision)
         release_freed_memory()
 
     def save_weights(self, folder: Path) -> CheckpointConfig:
         """Gives the config that describes the folder, for `write_config`."""
         folder.mkdir(parents=True, exist_ok=True)
         saved = {}
-        for model in models_of(self.config):
-            config = getattr(self.config, model)
+        for model, config in self.config.models.items():
             # Half precision would round away the small steps of full fine-tuning.
             weights = {
                 name: (weight.half() if config.lora_rank else weight).cpu().contiguous()

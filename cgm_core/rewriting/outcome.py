@@ -3,7 +3,7 @@
 from dataclasses import dataclass, fields
 
 from cgm_core.text.edits import apply_edits, utterance_type
-from schemas import Edit, Rewrite, Turn
+from schemas import Edit, Rewrite, Term, Turn
 from schemas.records import Status
 
 _TURN_FIELDS = [field.name for field in fields(Turn)]
@@ -19,6 +19,8 @@ class Outcome:
     confidence: float | None = None
     rewritten_by: str | None = None
     edits: tuple[Edit, ...] = ()  # applied if the status is `rewritten`, else withheld
+    fault: str | None = None
+    context: tuple[Term, ...] = ()
 
     @classmethod
     def failure(cls, error: Exception) -> "Outcome":
@@ -35,6 +37,8 @@ class Outcome:
             reason=self.reason,
             candidate=edited if self.status == "abstained" else None,
             confidence=self.confidence,
+            fault=self.fault,
+            context=self.context,
             need=self.need,
             rewritten_by=self.rewritten_by,
             same_domain=self.same_domain,

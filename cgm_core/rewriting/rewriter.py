@@ -16,7 +16,7 @@ from cgm_core.messages import arguments, frames
 from cgm_core.rewriting.cursor import Cursor
 from cgm_core.rewriting.history import History
 from cgm_core.rewriting.models import Checkpoint
-from cgm_core.rewriting.pace import Pace
+from cgm_core.rewriting.progress import ProgressEstimate
 from cgm_core.rewriting.referral import Referral
 from cgm_core.rewriting.scheduler import ReferringScheduler, Scheduler
 from cgm_core.rewriting.steps import Observer, Steps
@@ -105,13 +105,15 @@ class Rewriter:
             return frames.with_rewrites(dialogues, rewrite)
         listed = arguments.as_dialogues(dialogues)
         turns = [turn for dialogue in listed for turn in dialogue]
-        pace = Pace(turns, self._settings.rewrite_roles, on_progress or (lambda count: None))
-        cursors = [self._cursor(dialogue, pace.note) for dialogue in listed]
+        progress = ProgressEstimate(
+            turns, self._settings.rewrite_roles, on_progress or (lambda count: None)
+        )
+        cursors = [self._cursor(dialogue, progress.note) for dialogue in listed]
         for cursor in cursors:
             if earlier and not cursor.done:
                 for row in earlier.get(cursor.turn.dialogue_id, ()):
                     cursor.history.add(row, row.rewrite)
-        self._run(cursors, pace.report)
+        self._run(cursors, progress.report)
         return list(map(arguments.with_failures, listed, (cursor.rewrites for cursor in cursors)))
 
     def with_ledger(self, ledger: Ledger) -> "Rewriter":
@@ -133,19 +135,18 @@ class Rewriter:
             self._settings.window or shape.window,
             self._settings.history or shape.history,
             shape.focus,
+            1 if self._settings.window else shape.window_step,
         )
         return Cursor(turns, history, on_turn)
 
     def _run(
         self, cursors: list[Cursor], report: Callable[[int], object] = lambda waiting: None
     ) -> None:
-        generator = self._checkpoint.generator
-        queue = generator.queue(self._settings.beams) if generator else None
         if self._server:
             llm = LLMGenerator(self._server, self._settings, self._ledger)
-            referral = Referral(llm, self._settings, self._checkpoint.config.faithfulness.language)
-            scheduler: Scheduler = ReferringScheduler(cursors, self._steps, queue, referral)
+            referral = Referral(llm, self._settings, self._steps.examiner)
+            scheduler: Scheduler = ReferringScheduler(cursors, self._steps, referral)
         else:
-            scheduler = Scheduler(cursors, self._steps, queue)
+            scheduler = Scheduler(cursors, self._steps)
         with self._lock:
             scheduler.run(report)

@@ -78,13 +78,10 @@ IRREGULAR_FORMS = {
 }
 
 ARTICLES = _words("a an the")
-POSSESSIVES = _words("my your our their")
 PREPOSITIONS = _words("of for to in on at by with about from into")
-CONJUNCTIONS = _words("and or")
 AUXILIARIES = _words(
     "am is are was were be do does did have has had will would can could should s d ll m re ve"
 )
-NO_NOUN = PREPOSITIONS | CONJUNCTIONS | _words("is are was were i you it this that")
 # A possessive as the other speaker would say it.
 TURNED = {"my": "your", "your": "my"}
 POSSESSIVE_ALONE = _pattern(r"\b(?:mine|yours)\b")
@@ -155,41 +152,11 @@ ORDER_TO_A_MODEL = _pattern(
     r"(?:[^\n]*?(?:[.!?](?=\s)|(?=\n)|\Z)){1,2}"
 )
 
-# How a paraphrase asks. These name nothing, even where the dialogue happens to hold them.
-ASKING_WORDS = _words(
-    """please tell know explain describe provide give share clarify elaborate specify want need
-    wonder wondering curious interested asking referring mean meant learn understand information
-    details specific specifically particular exactly more mentioned previously earlier terms
-    context case regard regards respect relation reference related associated possible
-    available such"""
-)
-REQUEST_OPENING = _pattern(
-    r"\W*+(?:please|tell|explain|describe|provide|give|show|list|compare"
-    r"|i(?: would|['’]d) like|i (?:want|need|meant?|wonder)"
-    r"|i(?: am|['’]m) (?:asking|curious|interested|looking|referring|wondering))\b"
-)
 # How a model answers or refuses.
 REPLYING = _pattern(
     r"\b(?:sorry|apologi[sz]e|unfortunately|as an? (?:ai|language model|assistant)"
     r"|here(?: is| are|['’]s)|(?:happy|glad) to|do you mean|would you like|shall i"
     r"|let me)\b|^\W*(?:yes|no|sure|certainly|of course)\b"
-)
-# What leads a phrase that says where, when or about what, and so can close most sentences.
-SETTING_WORDS = _words("for in on at during within besides regarding concerning")
-ATTACHING_WORDS = SETTING_WORDS | PREPOSITIONS | _words("between after before than under")
-# What leads the thing that a paraphrase asks about: "the price of the Aria 700".
-TOPIC_WORDS = _words("of for about regarding if whether")
-DEMONSTRATIVES = _words("this that these those")
-PRONOUNS = _words("it they them he him she her")
-OWNING_PRONOUNS = _words("its their his her")
-ONES = _words("one ones")
-PLURAL_POINTERS = _words("they them these those")
-SINGULAR_VERBS = _words("is was does has")
-PLURAL_VERBS = _words("are were do have")
-# No noun phrase can stand for these: "is it safe to swim", "how do I do that".
-EMPTY_PRONOUN = _pattern(
-    r"\bit(?:['’]s)?(?: \w+){1,3}? (?:to|that|if|whether|when)\b|\bit (?:seems|looks|sounds)\b"
-    r"|(?<=\b(?:do|doing|done) )(?:it|this|that)\b"
 )
 
 NAME = regex.compile(

@@ -29,7 +29,7 @@ def fit_history(example: Example, budget: int, count: CountTokens) -> Example:
         if sizes[index] > allowance:
             if allowance < SHORTEST_USEFUL_TOKENS:
                 break
-            utterance = _shorten(utterance, example.text, allowance, count)
+            utterance = shorten(utterance, example.text, allowance, count)
         if utterance:
             kept.append(utterance)
             budget -= count(utterance)
@@ -51,12 +51,14 @@ def share_history(example: Example, budget: int, count: CountTokens) -> Example:
         if sizes[index] <= allowance:
             kept[index] = example.history[index]
         elif allowance >= 2 * SHORTEST_USEFUL_TOKENS:
-            kept[index] = _shorten(example.history[index], example.text, allowance, count)
+            kept[index] = shorten(example.history[index], example.text, allowance, count)
         budget -= count(kept[index]) if kept.get(index) else 0
-    return Example(tuple(kept[index] for index in sorted(kept) if kept[index]), example.text)
+    places = [index for index in sorted(kept) if kept[index]]
+    own = tuple(example.own[index] for index in places) if example.own else ()
+    return Example(tuple(kept[index] for index in places), example.text, own)
 
 
-def _shorten(utterance: str, text: str, allowance: int, count: CountTokens) -> str:
+def shorten(utterance: str, text: str, allowance: int, count: CountTokens) -> str:
     """Keep the sentences most likely to hold what `text` refers to, in their own order."""
     if "\n" in utterance:
         messages = Example(tuple(utterance.split("\n")), text)

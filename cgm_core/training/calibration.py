@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import torch
 
-from cgm_core.rewriting.confidence import Evidence, Features, need_features
-from cgm_core.training.thresholds import choose_min_doubt, choose_thresholds
+from cgm_core.training.thresholds import choose_thresholds
 from cgm_core.training.trials import Trial
+from cgm_core.verification.evidence import Evidence, Features, need_features
 from schemas.checkpoint import Calibration
 from schemas.recipe import Thresholds
 
@@ -15,20 +15,26 @@ FEWEST_TRIALS = 50
 RIDGE = 1.0
 
 
-def calibrate(trials: Sequence[Trial], goals: Thresholds) -> Calibration:
-    """Weights by logistic regression, and then the thresholds."""
-    usable = [(trial.evidence, trial.right) for trial in trials if trial.usable]
-    edited = [t.editor for t in trials if t.editor and t.editor.is_a_rewrite]
-    gated = [(evidence, right) for evidence, right in usable if evidence.need is not None]
-    gated += [(e, t.right) for t in edited for e in (t.evidence, t.evidence.alone())]
-    calibration = Calibration(
-        with_gate=_fit([(evidence.features(), right) for evidence, right in gated]),
-        without_gate=_fit([(evidence.alone().features(), right) for evidence, right in usable]),
-        need=_fit([(features, t.needed) for t in trials for features in _cases(t.evidence)]),
-    )
-    surest = [trial.surest(calibration) for trial in trials]
-    calibration = calibration.model_copy(update=choose_thresholds(surest, calibration, goals))
-    return calibration.model_copy(update={"min_doubt": choose_min_doubt(trials, calibration)})
+def calibrate(trials: Sequence[Trial], goals: Thresholds, given: Calibration) -> Calibration:
+    """Weights by logistic regression, and then the thresholds. The rest is as `given`."""
+    graded = [
+        (finding.evidence, grade.right)
+        for trial in trials
+        for finding, grade in zip(trial.findings, trial.grades, strict=True)
+        if grade and (finding.edits or not finding.evidence.by_editor)
+    ]
+    gated = [(evidence, right) for evidence, right in graded if evidence.need is not None]
+    alone = [(evidence.alone(), right) for evidence, right in graded]
+    gated += [(evidence, right) for evidence, right in alone if evidence.by_editor]
+    needs = [(row, t.needed) for t in trials for row in _cases(t.findings[0].evidence)]
+    weights = {
+        "with_gate": _fit([(evidence.features(), right) for evidence, right in gated]),
+        "without_gate": _fit([(e.features(), right) for e, right in alone if not e.by_editor]),
+        # Trials behind a closed gate would say nothing of the turns that it passes over.
+        "need": given.need if goals.sound else _fit(needs),
+    }
+    calibration = given.model_copy(update=weights)
+    return calibration.model_copy(update=choose_thresholds(trials, calibration, goals))
 
 
 def _cases(evidence: Evidence) -> list[Features]:

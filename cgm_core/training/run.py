@@ -3,16 +3,12 @@
 from collections.abc import Callable
 from pathlib import Path
 from random import Random
-from typing import cast
-
-from torch import nn
 
 from cgm_core.checkpoint.contents import fingerprint, write_config
 from cgm_core.kernels.precision import choose_device
 from cgm_core.rewriting.models import Checkpoint
 from cgm_core.training.calibration import FEWEST_TRIALS, calibrate
 from cgm_core.training.data.corpus import Corpus
-from cgm_core.training.data.samples import Dialogue
 from cgm_core.training.loop import Progress
 from cgm_core.training.start import parent_of, starting_point
 from cgm_core.training.trainer import Report, Trainer
@@ -34,7 +30,7 @@ def train(
     report: Report = lambda step, progress: None,
     say: Callable[[str], None] = lambda message: None,
 ) -> None:
-    """Train the generator and the gate, calibrate them, and save the checkpoint in `output`."""
+    """Train each model, calibrate them, and save the checkpoint in `output`."""
     parent = parent_of(recipe)
     if parent and parent.resolve() == output.resolve():
         raise InputError("a checkpoint cannot be trained in place: choose another --output")
@@ -52,21 +48,25 @@ def train(
     checkpoint = starting_point(recipe, corpus)
     folder.begin()
     trainer = Trainer(checkpoint, recipe, corpus, folder.states)
-    cast(nn.Module, checkpoint.generator).to(where)
-    ended = {"generator": trainer.train_generator(report)}
-    if checkpoint.gate:
-        checkpoint.gate.to(where)
-        ended["gate"] = trainer.train_gate(report)
+    ended = {}
+    for name, model in checkpoint.models.items():
+        model.to(where)
+        ended[name] = trainer.train(name, report)
     for model, progress in ended.items():
         if progress.was_in_vain:
             say(f"the {model} keeps its starting weights: training did not lower its dev loss")
 
     folder.replace_checkpoint()
     config = checkpoint.save_weights(output)
-    checkpoint.prepare(where, "fp32")
+    # Verdicts are on candidates that were made at the usual precision.
+    checkpoint.prepare(where, "auto" if corpus.verdicts else "fp32")
     for policy in config.policies:
         goals = recipe.thresholds if policy == "full" else recipe.minimal_thresholds
-        calibration = _calibrated(checkpoint, policy, corpus.dev[policy], goals, report, say)
+        calibration = _calibrated(checkpoint, policy, corpus, goals, report, say)
+        if checkpoint.verifier and policy != "full":
+            # Whether a rewrite is sound does not depend on the policy.
+            weights = config.calibration.model_dump(include={"with_gate", "without_gate"})
+            calibration = calibration.model_copy(update=weights)
         config = config.with_calibration(policy, calibration)
     write_config(output, config)
     folder.finish()
@@ -75,26 +75,29 @@ def train(
 def _calibrated(
     checkpoint: Checkpoint,
     policy: Policy,
-    dev: list[Dialogue],
+    corpus: Corpus,
     goals: Thresholds,
     report: Report,
     say: Callable[[str], None],
 ) -> Calibration:
     given = goals.model_dump(include=set(Calibration.model_fields), exclude_none=True)
     before = checkpoint.config.calibration_of(policy).model_copy(update=given)
-    dev = Random(0).sample(dev, min(len(dev), goals.dialogues))
+    dev = Random(0).sample(corpus.dev[policy], min(len(corpus.dev[policy]), goals.dialogues))
+    verdicts = corpus.verdicts if goals.sound else None
+    if policy == "full" and checkpoint.verifier and before.with_gate and not verdicts:
+        say("confidence keeps its calibration: references cannot tell which rewrites are sound")
+        return before
     progress = Progress(steps=sum(map(len, dev)))
 
     def advance(turns: int) -> None:
         progress.step += turns
         report(f"calibration ({policy})", progress)
 
-    trials = run_trials(checkpoint, policy, before, dev, advance)
+    trials = run_trials(checkpoint, policy, before, dev, verdicts, advance)
     if len(trials) < FEWEST_TRIALS:
         say(
             f"confidence was not calibrated for the {policy} policy: "
             f"that takes {FEWEST_TRIALS} dev turns with history"
         )
         return before
-    kept = before.model_dump(include={"min_same_domain", "insist_below", "salvage"})
-    return calibrate(trials, goals).model_copy(update=kept | given)
+    return calibrate(trials, goals, before).model_copy(update=given)

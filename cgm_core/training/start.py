@@ -17,11 +17,13 @@ from cgm_core.training.data.corpus import Corpus
 from cgm_core.training.data.samples import samples_of
 from schemas.checkpoint import (
     CHECKPOINT_FORMAT,
+    Calibration,
     CheckpointConfig,
     EditorShape,
     GateConfig,
     GeneratorConfig,
     GeneratorShape,
+    VerifierConfig,
 )
 from schemas.errors import InputError
 from schemas.recipe import SCRATCH, GateRecipe, GeneratorRecipe, Recipe
@@ -29,6 +31,7 @@ from schemas.recipe import SCRATCH, GateRecipe, GeneratorRecipe, Recipe
 # To give one of these is to ask for a new gate.
 _GATE_SHAPE = {"backbone", "lora_rank"}
 DIALOGUES_READ_FOR_PHRASES = 400
+USUAL_INSIST_BELOW = 0.9
 USUAL_LANGUAGE_MODEL = "HuggingFaceTB/SmolLM2-135M"
 USUAL_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
@@ -57,11 +60,17 @@ def starting_point(recipe: Recipe, corpus: Corpus) -> Checkpoint:
             shape["editor"] = _new_editor(corpus)
         changes["gate"] = (gate or _new_gate(recipe.gate)).model_copy(update=shape)
 
+    if recipe.verifier.enabled and not config.verifier:
+        sizes = recipe.verifier.model_dump(include=set(VerifierConfig.model_fields) - {"backbone"})
+        changes["verifier"] = VerifierConfig(backbone=describe(recipe.verifier.backbone), **sizes)
+
     checkpoint = Checkpoint.build(config.model_copy(update=changes))
     if parent:
         _inherit(checkpoint.generator, parent.generator)
         if gate:
             _inherit(checkpoint.gate, parent.gate)
+        if parent.verifier:
+            _inherit(checkpoint.verifier, parent.verifier)
     return checkpoint
 
 
@@ -93,7 +102,11 @@ def _new_config(recipe: Recipe, corpus: Corpus) -> CheckpointConfig:
     if (language := recipe.faithfulness.language) and language not in known_languages():
         raise InputError(f"{language} is not a known language code, such as en, ko or zh")
     generator = _new_generator(recipe.generator, corpus)
-    return CheckpointConfig(generator=generator, faithfulness=recipe.faithfulness)
+    # The transcript model makes no edit that is not forced.
+    forced = Calibration(insist_below=USUAL_INSIST_BELOW * (generator.prompt == "transcript"))
+    return CheckpointConfig(
+        generator=generator, faithfulness=recipe.faithfulness, calibration=forced
+    )
 
 
 def _new_generator(recipe: GeneratorRecipe, corpus: Corpus) -> GeneratorConfig:

@@ -1,98 +1,161 @@
 """From a recipe and its dialogues to a trained checkpoint."""
 
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Callable, Sequence
+from functools import cached_property, partial
+from math import ceil
 from pathlib import Path
+from random import Random
+from typing import Any
 
-from cgm_core.gate.classifier import GateLesson, length
+from cgm_core.gate.classifier import length
 from cgm_core.generators.editor.editor import Editor
+from cgm_core.generators.transcript.network import TranscriptCGM
+from cgm_core.generators.transcript.teaching import packed
 from cgm_core.kernels.frozen import sped_up
 from cgm_core.rewriting.models import Checkpoint
 from cgm_core.training.data.corpus import Corpus
+from cgm_core.training.data.corruption import corrupted
 from cgm_core.training.data.lessons import Group, Mix, Teacher
-from cgm_core.training.data.samples import samples_of
-from cgm_core.training.loop import Lesson, Loop, Progress, in_batches
+from cgm_core.training.data.samples import Dialogue, Sample, samples_of
+from cgm_core.training.data.transcripts import TranscriptTeacher
+from cgm_core.training.loop import Loop, Progress, in_batches
+from cgm_core.verification.verifier import Lesson
 from schemas.errors import InputError
-from schemas.recipe import Augmentation, Recipe
+from schemas.recipe import Augmentation, Recipe, Source
 
 DEV_TURNS_IN_A_CHECK = {"generator": 240, "gate": 960}
+DEV_DIALOGUES_IN_A_CHECK = 40
+VERIFIER_BATCHES_IN_A_CHECK = 30
 
 Report = Callable[[str, Progress], None]
+# For training, and for the dev loss.
+Batches = tuple[Sequence[Any], Sequence[Any]]
 
 
 class Trainer:
     """Trains the models of `checkpoint` in place. Their states in `folder` allow resuming."""
 
     def __init__(self, checkpoint: Checkpoint, recipe: Recipe, corpus: Corpus, folder: Path):
-        self._checkpoint, self._recipe, self._folder = checkpoint, recipe, folder
-        config = checkpoint.config
-        assert checkpoint.generator
-        self._teacher = Teacher(config, checkpoint.generator, recipe.generator.copied_weight)
-        samples = partial(samples_of, window=config.generator.window, focus=config.generator.focus)
-        self._samples = [
-            (source, list(samples(dialogues, policy=source.policy)))
-            for source, dialogues in corpus.training
-        ]
-        self._dev = [
-            s for policy in config.policies for s in samples(corpus.dev[policy], policy=policy)
-        ]
+        self._checkpoint, self._recipe, self._corpus = checkpoint, recipe, corpus
+        self._config, self._folder = checkpoint.config, folder
 
-    def train_generator(self, report: Report) -> Progress:
-        return self._train("generator", self._teacher.for_generator, len, report)
-
-    def train_gate(self, report: Report) -> Progress:
-        if isinstance(editor := self._checkpoint.gate, Editor):
-            return self._train("gate", partial(self._teacher.for_editor, editor), len, report)
-
-        def size(lesson: GateLesson) -> int:
-            return length(lesson[0])
-
-        return self._train("gate", self._teacher.for_gate, size, report)
-
-    def _train(
-        self,
-        model: str,
-        teach: Callable[[Mix], list[Lesson]],
-        size: Callable[[Lesson], int],
-        report: Report,
-    ) -> Progress:
-        recipe = getattr(self._recipe, model)
+    def train(self, name: str, report: Report) -> Progress:
+        model, schedule = self._checkpoint.models[name], getattr(self._recipe, name)
         # The gate draws other augmentations than the generator, so that their mistakes differ.
-        seed = self._recipe.seed + (model == "gate")
-        groups = [
-            Group(
-                samples,
-                recipe.epochs * getattr(source, f"{model}_passes"),
-                source.complete_share if model == "generator" else 1.0,
-            )
-            for source, samples in self._samples
-        ]
-        lessons = teach(Mix(groups, recipe.augmentation, seed))
-        if not any(group.passes for group in groups):
+        seed = self._recipe.seed + (name == "gate")
+        if name == "verifier":
+            if not self._recipe.verifier.enabled:
+                return Progress()
+            batches, dev = self._for_verifier(seed)
+        elif not any(getattr(source, f"{name}_passes") for source in self._recipe.sources):
             return Progress()
-        if not lessons:
+        elif isinstance(model, TranscriptCGM):
+            batches, dev = self._for_transcripts(model, seed)
+        else:
+            batches, dev = self._for_turns(name, seed)
+        if not batches and name == "verifier":
+            raise InputError("no verdict is about a training turn of the recipe's sources")
+        if not batches:
             raise InputError(
-                f"the {model} has nothing to learn from: it needs labelled turns that have history "
+                f"the {name} has nothing to learn from: it needs labelled turns that have history "
                 "and, unless --no-faithfulness is given, add only words that the history holds; "
                 "a t- or l- preset without a vocabulary can write no others in any case"
             )
+        rate = schedule.learning_rate or self._usual_rate(name)
+        loop = Loop(model, schedule, rate, seed, self._folder / f"{name}.safetensors")
+        with sped_up(model, schedule.precision, schedule.frozen_layers):
+            if self._recipe.start_from:
+                loop.set_baseline(dev)
+            return loop.run(batches, dev, partial(report, name))
+
+    def _for_turns(self, name: str, seed: int) -> Batches:
+        recipe, gate = getattr(self._recipe, name), self._checkpoint.gate
+        assert self._checkpoint.generator
+        teacher = Teacher(
+            self._config, self._checkpoint.generator, self._recipe.generator.copied_weight
+        )
+        teach: Callable[[Mix], list[Any]] = teacher.for_generator
+        size: Callable[[Any], int] = len
+        if name == "gate" and isinstance(gate, Editor):
+            teach = partial(teacher.for_editor, gate)
+        elif name == "gate":
+            teach, size = teacher.for_gate, lambda lesson: length(lesson[0])
+
+        training, held_out = self._samples
+        groups = [
+            Group(
+                samples,
+                recipe.epochs * getattr(source, f"{name}_passes"),
+                source.complete_share if name == "generator" else 1.0,
+            )
+            for source, samples in training
+        ]
         # Dev data has no switches of its own by which to judge the gate.
         switches = Augmentation(switched_history=recipe.augmentation.switched_history)
-        share = min(1, DEV_TURNS_IN_A_CHECK[model] / max(1, len(self._dev)))
-        dev = teach(Mix([Group(self._dev, share)], switches, seed))
+        share = min(1, DEV_TURNS_IN_A_CHECK[name] / max(1, len(held_out)))
+        batched = partial(in_batches, size=recipe.batch_size, length=size, seed=seed)
+        return (
+            batched(teach(Mix(groups, recipe.augmentation, seed))),
+            batched(teach(Mix([Group(held_out, share)], switches, seed))),
+        )
 
-        batches = partial(in_batches, size=recipe.batch_size, length=size, seed=seed)
-        rate = recipe.learning_rate or self._usual_rate(model)
-        state_file = self._folder / f"{model}.safetensors"
-        loop = Loop(getattr(self._checkpoint, model), recipe, rate, seed, state_file)
-        with sped_up(getattr(self._checkpoint, model), recipe.precision, recipe.frozen_layers):
-            if self._recipe.start_from:
-                loop.set_baseline(batches(dev))
-            return loop.run(batches(lessons), batches(dev), partial(report, model))
+    @cached_property
+    def _samples(self) -> tuple[list[tuple[Source, list[Sample]]], list[Sample]]:
+        shape, corpus = self._config.generator, self._corpus
+        samples = partial(samples_of, window=shape.window, focus=shape.focus)
+        return (
+            [(source, list(samples(own, policy=source.policy))) for source, own in corpus.training],
+            [s for p in self._config.policies for s in samples(corpus.dev[p], policy=p)],
+        )
 
-    def _usual_rate(self, model: str) -> float:
+    def _for_transcripts(self, model: TranscriptCGM, seed: int) -> Batches:
+        recipe, corpus = self._recipe.generator, self._corpus
+        raw_share = recipe.augmentation.raw_history
+        teacher = TranscriptTeacher(self._config, model.prompter, raw_share, seed)
+        lessons = []
+        for source, dialogues in corpus.training:
+            lessons += teacher.lessons(source, dialogues, recipe.epochs * source.generator_passes)
+            for dialogue in dialogues:
+                judged = list(corpus.verdicts.turns_of(dialogue, self._config.generator))
+                if (lesson := teacher.judged(judged, source.policy)).branches:
+                    lessons.append(lesson)
+        dev = [
+            lesson
+            for policy in self._config.policies
+            for lesson in teacher.lessons(
+                Source(input="dev", policy=policy), corpus.dev[policy][:DEV_DIALOGUES_IN_A_CHECK], 1
+            )
+        ]
+        return packed(lessons, recipe.batch_size, seed), packed(dev, recipe.batch_size, seed)
+
+    def _for_verifier(self, seed: int) -> Batches:
+        """Each epoch spoils other references."""
+        recipe, verifier, random = self._recipe.verifier, self._checkpoint.verifier, Random(seed)
+        assert verifier
+
+        def batches(dialogues: Sequence[Dialogue], corrupted_share: float) -> list[list[Lesson]]:
+            lessons = []
+            for dialogue in dialogues:
+                for turn in self._corpus.verdicts.turns_of(dialogue, self._config.generator):
+                    candidates = dict(turn.candidates)
+                    is_spoilt = len(turn.reference) == 1 and random.random() < corrupted_share
+                    if is_spoilt and (made := corrupted(turn.digest, turn.reference[0], random)):
+                        candidates.setdefault((made[0],), made[1])
+                    reading = verifier.reader.read(turn.digest, list(candidates))
+                    lessons.append(Lesson(reading, tuple(candidates.values())))
+            random.shuffle(lessons)
+            size = recipe.batch_size
+            return [lessons[start : start + size] for start in range(0, len(lessons), size)]
+
+        dialogues = [dialogue for _, own in self._corpus.training for dialogue in own]
+        epochs = [batches(dialogues, recipe.corrupted_share) for _ in range(ceil(recipe.epochs))]
+        training = [batch for epoch in epochs for batch in epoch]
+        dev = batches(self._corpus.dev["full"], 0)[:VERIFIER_BATCHES_IN_A_CHECK]
+        return training[: ceil(recipe.epochs * len(epochs[0]))], dev
+
+    def _usual_rate(self, name: str) -> float:
         """Weights that already work need a gentler rate than new ones."""
-        config = getattr(self._checkpoint.config, model)
+        config = self._config.models[name]
         if config.backbone and not config.lora_rank:
             return 5e-5
         return 3e-4 if self._recipe.start_from else 1e-3

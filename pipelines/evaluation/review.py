@@ -6,7 +6,7 @@ import io
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from cgm_core.rewriting.doubt import is_the_llms
+from cgm_core.rewriting.routing import is_from_llm
 from cgm_core.text.english import POINTING_WORD
 from pipelines import files
 from pipelines.readers.shapes.review_sheet import CHECKED, PROPOSED, guarded, history_column
@@ -66,7 +66,7 @@ def _judged(part: Sequence[Rewrite]) -> Iterator[Rewrite]:
     for dialogue in by_dialogue(part):
         for turn, example in with_history(dialogue):
             signs = (turn.confidence, turn.same_domain, turn.need, turn.rewritten_by)
-            if is_the_llms(turn) or signs != (None,) * 4:
+            if is_from_llm(turn) or signs != (None,) * 4:
                 yield replace(turn, history=example.history, extra=None)
 
 

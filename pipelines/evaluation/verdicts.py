@@ -4,13 +4,13 @@ import hashlib
 import json
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from typing import Literal, NamedTuple, cast, get_args
+from typing import NamedTuple, cast, get_args
 
 from pipelines import files
 from schemas import Rewrite
 from schemas.errors import InputError
+from schemas.verdicts import Verdict
 
-Verdict = Literal["good", "partial", "garbled", "wrong"]
 Verdicts = Mapping[str, Verdict]
 
 

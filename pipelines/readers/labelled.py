@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
-from cgm_core.rewriting.doubt import is_doubtful, is_the_llms
+from cgm_core.rewriting.routing import is_from_llm, needs_llm
 from pipelines import files
 from pipelines.readers import ReadSettings, read_dialogues
 from pipelines.run.folder import REWRITES, RunFolder
@@ -34,7 +34,7 @@ def _labelled_by_run(run: RunFolder, say: Callable[[str], None]) -> list[list[Tu
     below = settings["llm_below"] if settings.get("llm_model") else None
     teaches = partial(_takes_the_models_label, llm_below=below)
     taught = list(filter(teaches, turns))
-    by_llm = "" if below is None else f", {sum(map(is_the_llms, taught))} of them by its LLM"
+    by_llm = "" if below is None else f", {sum(map(is_from_llm, taught))} of them by its LLM"
     say(f"{len(taught)} turns of {run.root} are labelled by that run's model{by_llm}")
     return [
         [replace(t, reference=t.rewrite) if teaches(t) else t for t in dialogue]
@@ -46,5 +46,5 @@ def _takes_the_models_label(turn: Rewrite, llm_below: float | None) -> bool:
     """The log's own reference wins. A miss teaches nothing, nor does a doubt that was left open."""
     if turn.reference or turn.status not in ("rewritten", "unchanged"):
         return False
-    is_in_doubt = llm_below is not None and is_doubtful(turn, llm_below)
-    return is_the_llms(turn) or not (is_in_doubt or turn.reason == "unresolved")
+    is_in_doubt = llm_below is not None and needs_llm(turn, llm_below)
+    return is_from_llm(turn) or not (is_in_doubt or turn.reason == "unresolved")

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from cgm_core.rewriting.doubt import is_the_llms
+from cgm_core.rewriting.routing import is_from_llm
 from pipelines.report.wording import many
 from pipelines.run.llm_replies import usage_of
 from pipelines.run.stored import PartFile
@@ -15,7 +15,7 @@ from schemas import Rewrite
 def llm_statistics(part: PartFile, rewrites: Sequence[Rewrite]) -> Statistics:
     if not (usage := usage_of(part)):
         return {}
-    return {"llm": usage | {"rows": Counter(row.status for row in rewrites if is_the_llms(row))}}
+    return {"llm": usage | {"rows": Counter(row.status for row in rewrites if is_from_llm(row))}}
 
 
 def told_of_llm(statistics: Statistics) -> str | None:

@@ -13,10 +13,10 @@ import pytest
 from apache_beam.runners.portability.fn_api_runner import FnApiRunner
 from apache_beam.testing.util import assert_that, equal_to
 
-from cgm_core.generators.cgm.tuned import TunedDecoder
+from cgm_core.generators.cgm.speculative import SpeculativeDecoder
 from cgm_core.metrics import gate, outcomes
 from cgm_core.metrics.basics import RunPrediction
-from cgm_core.rewriting.doubt import is_the_llms
+from cgm_core.rewriting.routing import is_from_llm
 from pipelines import evaluate, train
 from pipelines.readers import ReadSettings
 from pipelines.readers.labelled import read_labelled
@@ -85,7 +85,7 @@ def test_the_llms_rows_count_neither_for_the_gate_nor_as_incomplete(
     log, tiny_checkpoint, llm, tmp_path
 ):
     assert run(log, tmp_path, tiny_checkpoint, *llm.flags, "--llm-below=1") == 0
-    rows = [row for row in rewrites_in(tmp_path) if is_the_llms(row)]
+    rows = [row for row in rewrites_in(tmp_path) if is_from_llm(row)]
     assert {row.status for row in rows} == {"rewritten", "unchanged"}
     for row in rows:
         judged = replace(row, same_domain=True, need=0.9, reference=row.text)
@@ -126,7 +126,7 @@ def test_the_llms_answers_hide_no_broken_generator(
 ):
     flags = (*llm.flags, "--llm-below=1")
     with monkeypatch.context() as patch:
-        patch.setattr(TunedDecoder, "_choose", None)
+        patch.setattr(SpeculativeDecoder, "_choose", None)
         assert run(log, tmp_path, tiny_checkpoint, *flags) == 1
     assert "2 of the 2 turns that it tried" in error_line(capsys)
     assert run(log, tmp_path, tiny_checkpoint, *flags) == 0

@@ -5,18 +5,12 @@ from collections.abc import Sequence
 from cgm_core.generators.search.tokens import Prompt, Segment
 
 LONGEST_MATCH = 4
-# A proposal that has held so far is likelier to go on holding than a match in the prompt.
-TRUST_IN_A_PROPOSAL = 3
 
 
 def draft(prompt: Prompt, output: Sequence[int], size: int) -> list[int]:
-    """At first the whole text, which shows where to leave it. Then the editor's proposal, while
-    the output follows it; after that, what comes after the output's ending in the prompt.
-    """
+    """At first the whole text; then what comes after the output's ending in the prompt."""
     if not output:
         return prompt.text_ids
-    if tuple(output) == prompt.draft[: len(output)]:
-        return list(prompt.draft[len(output) :][: size * TRUST_IN_A_PROPOSAL])
 
     def matched(place: int) -> int:
         pairs = zip(

@@ -1,4 +1,4 @@
-"""CGM: a causal language model with a copy head. Shapes are named in `heads`."""
+"""CGM on the paper's prompts, which are read anew for each turn. Shapes are named in `heads`."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,12 +7,11 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from cgm_core.checkpoint.adapters import add_adapter
-from cgm_core.generators.cgm.heads import HEADS, Memory, mix, normalise
+from cgm_core.generators.cgm.copy_lm import CopyLM
+from cgm_core.generators.cgm.heads import Memory
 from cgm_core.generators.cgm.prompter import SPELLINGS, Marker, Prompter
 from cgm_core.generators.search.stepwise import Lesson
 from cgm_core.generators.search.tokens import Prompt
-from cgm_core.kernels.fused import FusedLlama
 from cgm_core.kernels.tensors import TINY, padded, presence
 from schemas.checkpoint import GeneratorShape
 
@@ -30,59 +29,24 @@ class State:
         self.attended, self.memory = self.attended[rows], self.memory.select(rows)
 
 
-class CGM(nn.Module):
+class CGM(CopyLM):
     def __init__(self, lm: Any, tokenizer: Any, shape: GeneratorShape) -> None:
-        super().__init__()
+        super().__init__(lm, shape)
         embeddings = lm.get_input_embeddings()
         self.vocabulary = embeddings.num_embeddings
-        context = getattr(lm.config, "max_position_embeddings", 2048)
-        self.prompter = Prompter(tokenizer, shape, self.vocabulary, context)
-        add_adapter(lm, shape.lora_rank)
-        self.lm = lm
-        # Faster stand-ins for the layers and the LM head, which `CGMGenerator.prepare` may set.
-        self.fused: FusedLlama | None = None
-        self.int8_head: nn.Module | None = None
-        self.head = HEADS[shape.head](lm.get_output_embeddings().in_features)
+        self.prompter = Prompter(tokenizer, shape, self.vocabulary, self.context)
         with torch.no_grad():
             spelt = (torch.tensor(self.prompter.encode(SPELLINGS[marker])) for marker in Marker)
             self.markers = nn.Parameter(torch.stack([embeddings(ids).mean(0) for ids in spelt]))
-
-    @property
-    def device(self) -> torch.device:
-        return self.markers.device
 
     @property
     def end_id(self) -> int:
         return self.prompter.end_id
 
     def embed(self, ids: Tensor) -> Tensor:
-        words = self.lm.get_input_embeddings()(ids.clamp(max=self.vocabulary - 1))
+        words = super().embed(ids.clamp(max=self.vocabulary - 1))
         markers = self.markers[(ids - self.vocabulary).clamp(min=0)].to(words.dtype)
         return torch.where((ids >= self.vocabulary)[..., None], markers, words)
-
-    def read(self, ids: Tensor, **options: Any) -> Any:
-        """Run the backbone without its LM head."""
-        return self.lm.base_model(inputs_embeds=self.embed(ids), **options)
-
-    def remember(self, hidden: Tensor, ids: Tensor, segments: Tensor) -> Memory:
-        memory = Memory.of(ids, segments, hidden[..., :0].float())
-        if self.head is None:
-            return memory
-        embeddings = self.lm.get_output_embeddings().weight[memory.ids].float()
-        return memory._replace(keys=self.head.keys(normalise(hidden), embeddings))
-
-    def probabilities(self, hidden: Tensor, memory: Memory, wanted: Tensor) -> Tensor:
-        """Next-token probabilities [N, V] at the N `wanted` [B, T] places of `hidden` [B, T, H]."""
-        lm_head = self.int8_head or self.lm.get_output_embeddings()
-        logits = lm_head(hidden[wanted]).float()
-        # Fresh memory for a table this large costs more than the arithmetic on it.
-        reused = None if torch.is_grad_enabled() else logits
-        p_vocab = torch.softmax(logits, -1, out=reused)  # (3)
-        if self.head is None:
-            return p_vocab
-        p_gen, attention = self.head(normalise(hidden), memory)
-        ids = memory.ids[:, None].expand_as(attention)
-        return mix(p_vocab, p_gen[wanted], attention[wanted], ids[wanted], out=reused)
 
     def loss(self, batch: Sequence[Lesson]) -> Tensor:
         """The negative log of equation (7), a weighted mean over the targets' tokens."""
@@ -101,7 +65,7 @@ class CGM(nn.Module):
 
         spans = [range(len(one.prompt.ids) - 1, len(one) - 1) for one in batch]
         predicting = hidden.take_along_dim(padded(spans, self.device)[..., None], 1)  # [B, T, H]
-        return self.probabilities(predicting, memory, presence(spans, self.device))
+        return self.probabilities(predicting, memory, list(map(len, spans)))
 
     def prefill(self, prompts: Sequence[Prompt]) -> tuple[Tensor, State]:
         """Read the prompts; gives the first token's probabilities [B, V]."""
@@ -130,4 +94,4 @@ class CGM(nn.Module):
 
     def _next(self, output: Any, state: State) -> Tensor:
         last = output.last_hidden_state[:, -1:]
-        return self.probabilities(last, state.memory, state.attended[:, -1:])
+        return self.probabilities(last, state.memory, [1] * len(last))

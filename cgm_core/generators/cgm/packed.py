@@ -12,11 +12,12 @@ from torch import Tensor
 from torch.nn.functional import scaled_dot_product_attention
 from transformers import AttentionInterface
 
-from cgm_core.generators.cgm.network import CGM
+from cgm_core.generators.cgm.copy_lm import CopyLM
 from cgm_core.kernels.tensors import padded, presence
 
 # Families whose layers mix tokens through plain causal attention and in no other way.
 FAMILIES = ("gpt2", "llama")
+SHORT_FEED = 8
 _IMPLEMENTATION = "cgm_packed"
 
 
@@ -33,6 +34,11 @@ class Feed(NamedTuple):
     @property
     def is_first(self) -> bool:
         return len(self.ids) == len(self.cells)
+
+    @property
+    def group(self) -> tuple[bool, bool]:
+        """Rows that attend in one call are padded to one length, so long ones are kept apart."""
+        return self.is_first, self.is_first or len(self.ids) > SHORT_FEED
 
 
 class Cache:
@@ -85,7 +91,10 @@ class _Group:
         positions = padded([feed.positions for feed in feeds], device)
         places = torch.arange(self._cells.shape[1], device=device)
         self._mask = places <= positions[:, None, :, None]  # [R, 1, Q, L]
-        self._gather = fed.flatten().nonzero()[:, 0]  # [N], into R * Q
+        # Made on the host: `nonzero` would wait for the device.
+        width = max(self.sizes)
+        own = [row * width + i for row, size in enumerate(self.sizes) for i in range(size)]
+        self._gather = torch.tensor(own, device=device)  # [N], into R * Q
         self._spread = (fed.flatten().cumsum(0) - 1).view_as(fed)  # [R, Q], into N
 
     def attend(self, layer: int, cache: Cache, qkv: Sequence[Tensor], scale: float) -> Tensor:
@@ -107,7 +116,7 @@ class Pass:
 
     def __init__(self, feeds: Sequence[Feed], cache: Cache, device: torch.device) -> None:
         self._cache = cache
-        self._groups = [_Group(list(g), device) for _, g in groupby(feeds, lambda f: f.is_first)]
+        self._groups = [_Group(list(g), device) for _, g in groupby(feeds, lambda f: f.group)]
         tokens = [
             (token, position, feed.cells[position])
             for feed in feeds
@@ -123,7 +132,7 @@ class Pass:
         shares = zip(self._groups, *(t.split(sizes) for t in (query, key, value)), strict=True)
         return torch.cat([group.attend(layer, self._cache, qkv, scale) for group, *qkv in shares])
 
-    def run(self, model: CGM) -> Tensor:
+    def run(self, model: CopyLM) -> Tensor:
         """The last hidden states, [N, H]."""
         if model.fused:
             return model.fused(model.embed(self.ids), self.positions, self.attend)

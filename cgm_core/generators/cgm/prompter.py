@@ -1,11 +1,10 @@
 """Prompts, built from token ids so that nothing a user types can act as a delimiter."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
-from functools import lru_cache
 from typing import Any
 
+from cgm_core.generators.cgm.codec import Codec
 from cgm_core.generators.search.tokens import MAX_TEXT_TOKENS, Prompt, Segment
 from cgm_core.text.window import fit_history, share_history
 from schemas import Example
@@ -50,11 +49,11 @@ LAYOUTS: dict[PromptStyle, Layout] = {
 POLICY_WORDS: dict[Policy | None, Frame] = {None: (), "minimal": (), "full": ("fully",)}
 
 
-class Prompter:
-    """CGM's prompts, and its token ids back as text."""
+class Prompter(Codec):
+    """The paper's prompts."""
 
     def __init__(self, tokenizer: Any, shape: GeneratorShape, vocabulary: int, context: int):
-        self._tokenizer = tokenizer
+        super().__init__(tokenizer)
         self._layout = LAYOUTS[shape.prompt]
         self._shape = shape
         self._first_marker = vocabulary
@@ -62,23 +61,7 @@ class Prompter:
         self.longest = min(
             context, 2 * (shape.history_tokens + MAX_TEXT_TOKENS + shape.added_tokens)
         )
-        self.end_id: int = tokenizer.eos_token_id
-        # An utterance is in the history of several turns.
-        self.encode = lru_cache(maxsize=8192)(self._encode)
-
-    def _encode(self, text: str) -> tuple[int, ...]:
-        # The leading space gives a word the same token in the prompt and in the target.
-        spaced = " " + " ".join(text.split())
-        options = {"add_special_tokens": False, "split_special_tokens": True, "verbose": False}
-        return tuple(self._tokenizer(spaced, **options)["input_ids"])
-
-    def decode(self, ids: list[int]) -> str:
-        options = {"skip_special_tokens": True, "clean_up_tokenization_spaces": False}
-        return str(self._tokenizer.decode(ids, **options)).strip()
-
-    def is_visible(self, word: str) -> bool:
-        """Whether the tokenizer can represent `word`."""
-        return self.decode(list(self.encode(word))).casefold() == word.casefold()
+        self.end_id = tokenizer.eos_token_id
 
     def fit(self, example: Example) -> Example:
         fit = share_history if self._shape.focus else fit_history
@@ -108,12 +91,6 @@ class Prompter:
             segments=tuple(segment for ids, segment in parts for _ in ids),
             added_tokens=self._shape.added_tokens,
         )
-
-    def target(self, prompt: Prompt, reference: str) -> tuple[int, ...]:
-        return (*self.encode(reference), self.end_id)
-
-    def output(self, prompt: Prompt, ids: Sequence[int]) -> str:
-        return self.decode(list(ids))
 
     def _frame(self, frame: Frame) -> tuple[tuple[int, ...], Segment]:
         ids: list[int] = []

@@ -1,15 +1,15 @@
 """The gate with an editor's heads, after HCT (Jin et al. 2022): one pass judges and rewrites."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from itertools import accumulate
-from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 
-from cgm_core.gate.classifier import Gate, Verdict
+from cgm_core.candidates import Candidate
+from cgm_core.gate.classifier import Gate, GateScores, Review
 from cgm_core.generators.editor.heads import Heads
-from cgm_core.generators.editor.proposing import Proposal, propose, relevance_by_root
+from cgm_core.generators.editor.proposing import propose, relevance_by_root
 from cgm_core.generators.editor.reading import SIGN_VALUES, Reader, Reading
 from cgm_core.generators.editor.splices import targets, wanted_words
 from cgm_core.generators.editor.teaching import Lesson, editing_loss
@@ -19,20 +19,12 @@ from schemas import Example
 from schemas.checkpoint import GateConfig
 from schemas.settings import Policy
 
-# A splice has many more choices than a verdict, whose loss it would otherwise drown.
+# A splice has many more choices than a scores, whose loss it would otherwise drown.
 EDITING_WEIGHT = 0.1
-CPU_ROWS, GPU_ROWS = 16, 256
-
-
-class Review(NamedTuple):
-    example: Example  # with as much history as was read
-    verdict: Verdict
-    relevance: Mapping[str, float]  # by root, a new word's chance of being in the right rewrite
-    proposal: Proposal | None = None
 
 
 class Editor(Gate):
-    kind = "editor"
+    cuts_history = True
 
     def __init__(self, config: GateConfig, policies: Sequence[Policy] = ("full",)) -> None:
         super().__init__(config, policies)
@@ -53,20 +45,22 @@ class Editor(Gate):
         if is_tuned:
             self._packed = fast_encoder(self.encoder, precision)
 
-    def lesson(self, example: Example, policy: Policy, verdict: Verdict, reference: str) -> Lesson:
+    def lesson(
+        self, example: Example, policy: Policy, scores: GateScores, reference: str
+    ) -> Lesson:
         reading = self.reader.read(example)
         wanted = wanted_words(reading, reference)
         # A referent that was cut from the history leaves nothing to point at.
         taught = targets(reading, reference) if any(wanted) else []
-        return Lesson(reading, policy, verdict, taught, wanted)
+        return Lesson(reading, policy, scores, taught, wanted)
 
     def loss(self, batch: Sequence[Lesson]) -> Tensor:  # type: ignore[override]
         # Dropout takes a third of a CPU's time, and a few passes over the data need none.
         self.encoder.eval()
         readings, policies = [one.reading for one in batch], [one.policy for one in batch]
         hidden, in_text = self.encode(readings)
-        logits = self.verdicts(hidden, in_text, policies)
-        labels = logits.new_tensor([lesson.verdict for lesson in batch])
+        logits = self.gate_scores(hidden, in_text, policies)
+        labels = logits.new_tensor([lesson.scores for lesson in batch])
         loss = nn.functional.binary_cross_entropy_with_logits(logits, labels)
         if not (rows := [row for row, lesson in enumerate(batch) if lesson.targets]):
             return loss
@@ -76,35 +70,22 @@ class Editor(Gate):
         editing = editing_loss(self.heads, scene, [batch[row] for row in rows], self.phrases)
         return loss + EDITING_WEIGHT * editing / len(batch)
 
-    @torch.inference_mode()
-    def review(
-        self, examples: Sequence[Example], policy: Policy = "full", min_need: float = 0.0
-    ) -> list[Review]:
-        """Only an example whose need is `min_need` or more gets a proposal."""
+    def _review(self, examples: list[Example], policy: Policy, min_need: float) -> list[Review]:
         readings = [self.reader.read(example) for example in examples]
-        order = sorted(range(len(readings)), key=lambda index: len(readings[index]))
-        size = GPU_ROWS if self.signs.is_cuda else CPU_ROWS
-        reviews: dict[int, Review] = {}
-        for batch in (order[start : start + size] for start in range(0, len(order), size)):
-            made = self._review([readings[index] for index in batch], policy, min_need)
-            reviews.update(zip(batch, made, strict=True))
-        return [reviews[index] for index in range(len(readings))]
-
-    def _review(self, readings: list[Reading], policy: Policy, min_need: float) -> list[Review]:
         hidden, in_text = self.encode(readings)
-        chances = self.verdicts(hidden, in_text, [policy] * len(readings)).sigmoid()
+        chances = self.gate_scores(hidden, in_text, [policy] * len(readings)).sigmoid()
         if chances.isnan().any():
             raise FloatingPointError("the model's output is not a number")
-        verdicts = [Verdict(*row) for row in chances.tolist()]
+        gate_scores = [GateScores(*row) for row in chances.tolist()]
         scene = self.heads.scene(hidden, readings, self.policy_ids([policy] * len(readings)))
-        proposals: dict[int, Proposal] = {}
-        if rows := [row for row, verdict in enumerate(verdicts) if verdict.need >= min_need]:
+        proposals: dict[int, Candidate] = {}
+        if rows := [row for row, scores in enumerate(gate_scores) if scores.need >= min_need]:
             needy = [readings[row] for row in rows]
             made = propose(self.heads, scene.of(rows), needy, self.phrases)
             proposals.update(zip(rows, made, strict=True))
         relevance = relevance_by_root(scene, readings)
         return [
-            Review(reading.example, verdicts[row], relevance[row], proposals.get(row))
+            Review(reading.example, gate_scores[row], relevance[row], proposals.get(row))
             for row, reading in enumerate(readings)
         ]
 

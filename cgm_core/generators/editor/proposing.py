@@ -6,18 +6,13 @@ from typing import NamedTuple
 
 from torch import Tensor
 
+from cgm_core.candidates import Candidate
 from cgm_core.generators.editor.heads import Heads, Scene, span_at
 from cgm_core.generators.editor.reading import Reading, root
 from cgm_core.generators.editor.splices import Splice, spliced
-from cgm_core.generators.protocol import Candidate
 
 MOST_SPLICES = 3
 SPANS_COMPARED = 12
-
-
-class Proposal(NamedTuple):
-    candidate: Candidate
-    relevance: dict[str, float]  # by root, a new word's chance of being in the right rewrite
 
 
 class _Choice(NamedTuple):
@@ -27,7 +22,7 @@ class _Choice(NamedTuple):
 
 def propose(
     heads: Heads, scene: Scene, readings: Sequence[Reading], phrases: Sequence[str]
-) -> list[Proposal]:
+) -> list[Candidate]:
     """The likeliest place always gets a splice: in a long turn, no place is likelier than not."""
     scores, places = scene.place_scores.topk(min(MOST_SPLICES, scene.place_scores.shape[1]))
     taken = scores > 0
@@ -64,10 +59,8 @@ def propose(
         splices[row].append(Splice(place, count, copied, around))
 
     return [
-        Proposal(Candidate(spliced(reading, made), chances), relevance)
-        for reading, made, chances, relevance in zip(
-            readings, splices, odds, relevance_by_root(scene, readings), strict=True
-        )
+        Candidate(spliced(reading, made), chances)
+        for reading, made, chances in zip(readings, splices, odds, strict=True)
     ]
 
 

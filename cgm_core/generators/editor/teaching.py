@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 
-from cgm_core.gate.classifier import Verdict
+from cgm_core.gate.classifier import GateScores
 from cgm_core.generators.editor.heads import BARRED, Heads, Scene, span_index
 from cgm_core.generators.editor.reading import Reading
 from cgm_core.generators.editor.splices import Span, Target
@@ -22,7 +22,7 @@ RELEVANCE_WEIGHT = 0.5
 class Lesson:
     reading: Reading
     policy: Policy
-    verdict: Verdict
+    scores: GateScores
     targets: list[Target]  # none for a complete turn
     wanted: list[bool]
 

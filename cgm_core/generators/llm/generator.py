@@ -10,11 +10,12 @@ from typing import NamedTuple
 
 from torch import device
 
+from cgm_core.candidates import Candidate
 from cgm_core.generators.llm import prompt
 from cgm_core.generators.llm.ledger import Ledger
 from cgm_core.generators.llm.reply import Reply
 from cgm_core.generators.llm.server import Server
-from cgm_core.generators.protocol import Answers, Candidate, Request
+from cgm_core.generators.protocol import Answer, Answers, Request
 from schemas import Example
 from schemas.settings import RewriteSettings
 
@@ -49,7 +50,7 @@ class LLMGenerator:
     def prepare(self, where: device, precision: str) -> None:
         """The server has its own."""
 
-    def queue(self, beams: int = 1) -> "LLMQueue":
+    def queue(self, beams: int = 1, edits_only: bool = False) -> "LLMQueue":
         return LLMQueue(self._server, self.ledger, self._concurrency)
 
 
@@ -111,7 +112,7 @@ class LLMQueue:
 
     def _answer(
         self, request: Request, reply: Reply | Exception, is_stored: bool
-    ) -> tuple[Request, Candidate | Exception]:
+    ) -> tuple[Request, Answer]:
         if isinstance(reply, Unanswered):
             return request, reply
         if isinstance(reply, Exception):
@@ -122,7 +123,7 @@ class LLMQueue:
             self._server.waste.note(reply)
         if reply.text is None:
             return request, Unanswered()
-        return request, Candidate(reply.text, probabilities=(), ended=reply.ended)
+        return request, (Candidate(reply.text, probabilities=(), ended=reply.ended),)
 
 
 def _shortened(said: str, most: int) -> str:

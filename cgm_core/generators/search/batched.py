@@ -23,4 +23,5 @@ class BatchedDecoder:
     def advance(self) -> Finished:
         self._waiting.sort(key=lambda prompt: len(prompt.ids))
         batch, self._waiting = self._waiting[: self._batch_size], self._waiting[self._batch_size :]
-        return list(zip(batch, in_isolation(self._search, batch), strict=True))
+        outputs = in_isolation(lambda prompts: [(one,) for one in self._search(prompts)], batch)
+        return list(zip(batch, outputs, strict=True))

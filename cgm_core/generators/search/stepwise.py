@@ -1,18 +1,19 @@
 """The generator protocol, for any model that writes a token at a time."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from difflib import SequenceMatcher
 from functools import partial
 from typing import cast
 
 from torch import device, nn
 
-from cgm_core.generators.protocol import Answers, Candidate, Request
+from cgm_core.generators.protocol import Request
 from cgm_core.generators.search.batched import BatchedDecoder, Search
 from cgm_core.generators.search.beam import beam_search
 from cgm_core.generators.search.greedy import greedy
-from cgm_core.generators.search.tokens import Decoded, Decoder, Prompt, Prompting, StepModel
+from cgm_core.generators.search.queue import TokenQueue
+from cgm_core.generators.search.tokens import Decoder, Prompt, Prompting, StepModel
 from schemas import Example
 
 GPU_ROWS = 256
@@ -40,35 +41,6 @@ class Lesson:
         return len(self.prompt.ids) + len(self.target)
 
 
-class TokenQueue:
-    def __init__(self, prompter: Prompting, decoder: Decoder) -> None:
-        self._prompter, self._decoder = prompter, decoder
-        self._asked: dict[Prompt, list[Request]] = {}
-
-    @property
-    def hungry(self) -> bool:
-        return self._decoder.hungry
-
-    def submit(self, request: Request) -> None:
-        prompt = self._prompter.build(request.example, request.policy)
-        draft = self._prompter.target(prompt, request.draft) if request.draft else None
-        prompt = replace(prompt, insist_below=request.insist_below, draft=(draft or ())[:-1])
-        if prompt not in self._asked:
-            self._decoder.submit(prompt)
-        self._asked.setdefault(prompt, []).append(request)
-
-    def advance(self) -> Answers:
-        return [
-            (request, self._candidate(prompt, output) if isinstance(output, Decoded) else output)
-            for prompt, output in self._decoder.advance()
-            for request in self._asked.pop(prompt)
-        ]
-
-    def _candidate(self, prompt: Prompt, output: Decoded) -> Candidate:
-        text = self._prompter.output(prompt, output.ids)
-        return Candidate(text, output.probabilities, output.ended, output.unchanged)
-
-
 class Stepwise(nn.Module):
     """A subclass gives a prompter, and the methods of `StepModel`."""
 
@@ -94,7 +66,7 @@ class Stepwise(nn.Module):
     def is_visible(self, word: str) -> bool:
         return self.prompter.is_visible(word)
 
-    def queue(self, beams: int) -> TokenQueue:
+    def queue(self, beams: int, edits_only: bool = False) -> TokenQueue:
         return TokenQueue(self.prompter, self.decoder(beams))
 
     def search(self, beams: int) -> Search:

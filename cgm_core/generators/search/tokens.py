@@ -25,7 +25,8 @@ class Prompt:
     segments: tuple[Segment, ...]
     added_tokens: int
     insist_below: float = field(default=0.0, kw_only=True)
-    draft: tuple[int, ...] = field(default=(), kw_only=True, compare=False)
+    candidates: int = field(default=1, kw_only=True)
+    proposals: tuple[tuple[int, ...], ...] = field(default=(), kw_only=True)  # with end tokens
 
     @property
     def text_ids(self) -> list[int]:
@@ -56,6 +57,8 @@ class Decoded(NamedTuple):
     ids: tuple[int, ...]  # without the end token
     probabilities: tuple[float, ...]  # of each token chosen, the end token included
     unchanged: float | None = None  # of the text itself, where it was measured
+    is_proposal: bool = False
+    soundness: float | None = None
 
     @property
     def ended(self) -> bool:
@@ -74,7 +77,7 @@ class StepModel(Protocol):
     def step(self, tokens: Tensor, state: Any) -> Tensor: ...
 
 
-Finished = list[tuple[Prompt, Decoded | Exception]]
+Finished = list[tuple[Prompt, tuple[Decoded, ...] | Exception]]
 
 
 class Decoder(Protocol):

@@ -8,9 +8,9 @@ from random import Random
 
 from cgm_core.text.edits import find_edits
 from cgm_core.text.english import GENDERED_PRONOUN, NAME, POINTING_WORD
-from cgm_core.text.faithfulness import invents
 from cgm_core.text.words import content_stems
 from cgm_core.training.data.samples import Sample
+from cgm_core.verification.rules import invents
 from schemas import Example
 from schemas.recipe import Augmentation
 

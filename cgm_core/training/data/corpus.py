@@ -2,10 +2,11 @@
 
 import hashlib
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from cgm_core.training.data.samples import Dialogue, split_dev
 from cgm_core.training.data.self_made import label_dialogue
+from cgm_core.training.data.verdicts import Verdicts
 from schemas.errors import InputError
 from schemas.recipe import Recipe, Source
 from schemas.settings import Policy
@@ -17,6 +18,7 @@ DEFAULT_DEV_SHARE = 0.1
 class Corpus:
     training: list[tuple[Source, list[Dialogue]]]
     dev: dict[Policy, list[Dialogue]]
+    verdicts: Verdicts = field(default_factory=Verdicts)
 
     @classmethod
     def read(cls, recipe: Recipe, read: Callable[[str], Sequence[Dialogue]]) -> "Corpus":
@@ -36,7 +38,7 @@ class Corpus:
             kept, held = split_dev(_labelled(dialogues, source.input), share)
             training.append((source, kept))
             dev[source.policy] += held
-        return cls(training, dev)
+        return cls(training, dev, Verdicts.read(recipe.verdicts))
 
     def fingerprint(self) -> str:
         """Of all that training reads, and not of where the files lie."""
@@ -44,7 +46,8 @@ class Corpus:
         for dialogues in (*(dialogues for _, dialogues in self.training), *self.dev.values()):
             for dialogue in dialogues:
                 said = [(turn.role, turn.text, turn.reference, turn.domain) for turn in dialogue]
-                digest.update(ascii(said).encode())
+                judged = list(filter(None, map(self.verdicts.on, dialogue)))
+                digest.update(ascii(said + judged).encode())
         return digest.hexdigest()
 
 

@@ -6,16 +6,16 @@ from dataclasses import dataclass
 from functools import cache
 from itertools import cycle, islice
 from random import Random
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
-from cgm_core.gate.classifier import GateLesson, Verdict
+from cgm_core.gate.classifier import GateLesson, GateScores
 from cgm_core.generators.editor.editor import Editor
 from cgm_core.generators.editor.teaching import Lesson
-from cgm_core.generators.protocol import Learner, Request
-from cgm_core.text.faithfulness import is_faithful
+from cgm_core.generators.protocol import Generator, Learner, Request
 from cgm_core.text.words import plain_words
 from cgm_core.training.data.augmentation import Augmenter
 from cgm_core.training.data.samples import Sample
+from cgm_core.verification.rules import is_faithful
 from schemas import Example
 from schemas.checkpoint import CheckpointConfig
 from schemas.recipe import Augmentation
@@ -41,7 +41,7 @@ class Teacher:
     """Turns samples into lessons, just as `Rewriter` will present them to the models."""
 
     def __init__(
-        self, config: CheckpointConfig, generator: Learner, copied_weight: float = 1.0
+        self, config: CheckpointConfig, generator: Generator, copied_weight: float = 1.0
     ) -> None:
         self._config, self._generator, self._copied_weight = config, generator, copied_weight
         # A sample is tried for its use before it is drawn, and may be drawn many times.
@@ -53,11 +53,11 @@ class Teacher:
 
     def for_gate(self, mix: Mix) -> list[GateLesson]:
         drawn = self._draw(mix, lambda sample: bool(sample.history))
-        return [(self._generator.fit(self._seen(s)), s.policy, _verdict(s)) for s in drawn]
+        return [(self._generator.fit(self._seen(s)), s.policy, _gate_labels(s)) for s in drawn]
 
     def for_editor(self, editor: Editor, mix: Mix) -> list[Lesson]:
         drawn = self._draw(mix, lambda sample: bool(sample.history))
-        return [editor.lesson(self._seen(s), s.policy, _verdict(s), s.reference) for s in drawn]
+        return [editor.lesson(self._seen(s), s.policy, _gate_labels(s), s.reference) for s in drawn]
 
     def _new_generator_lesson(self, sample: Sample) -> Any:
         example = self._generator.fit(self._seen(sample))
@@ -67,7 +67,7 @@ class Teacher:
         ):
             return None
         request = Request(example, self._config.told(sample.policy))
-        return self._generator.lesson(request, sample.reference, self._copied_weight)
+        return cast(Learner, self._generator).lesson(request, sample.reference, self._copied_weight)
 
     def _seen(self, sample: Sample) -> Example:
         shape = self._config.generator
@@ -87,8 +87,8 @@ class Teacher:
             yield from map(augment, islice(cycle(usable), round(max(passes, 1) * len(usable))))
 
 
-def _verdict(sample: Sample) -> Verdict:
-    return Verdict(float(sample.same_domain), float(sample.needs_rewrite))
+def _gate_labels(sample: Sample) -> GateScores:
+    return GateScores(float(sample.same_domain), float(sample.needs_rewrite))
 
 
 def _without_repeats(samples: list[Sample]) -> list[Sample]:

@@ -42,7 +42,7 @@ def samples_of(
         gold, raw = History(window, "gold", focus), History(window, "raw", focus)
         domain = None
         for turn in filter(is_spoken, dialogue):
-            if turn.reference and (pair := _as_read(gold.focus_on(turn.text), turn.reference)):
+            if turn.reference and (pair := as_read(gold.focus_on(turn.text), turn.reference)):
                 text, reference = pair
                 switched = bool(domain and turn.domain and turn.domain != domain)
                 yield Sample(
@@ -61,7 +61,7 @@ def samples_of(
             domain = turn.domain or domain
 
 
-def _as_read(focus: Focus, reference: str) -> tuple[str, str] | None:
+def as_read(focus: Focus, reference: str) -> tuple[str, str] | None:
     """The text and reference within the focus; None where the edits are all outside it."""
     if not (focus.text and reference.strip()):
         return None

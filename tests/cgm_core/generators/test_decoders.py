@@ -1,16 +1,15 @@
 import itertools
 import math
-from dataclasses import replace
 from functools import partial
 
 import pytest
 import torch
 
-from cgm_core.generators.cgm.departure import opening
+from cgm_core.generators.cgm.budget import Budget
 from cgm_core.generators.cgm.drafts import draft
 from cgm_core.generators.cgm.heads import HEADS
 from cgm_core.generators.cgm.packed import Pass
-from cgm_core.generators.cgm.tuned import Budget, TunedDecoder
+from cgm_core.generators.cgm.speculative import SpeculativeDecoder
 from cgm_core.generators.search.batched import BatchedDecoder
 from cgm_core.generators.search.beam import beam_search
 from cgm_core.generators.search.greedy import greedy
@@ -37,7 +36,7 @@ def drain(decoder, prompts):
     outputs = {}
     while len(outputs) < len(prompts):
         outputs.update(decoder.advance())
-    return [outputs[prompt] for prompt in prompts]
+    return [outputs[prompt][0] for prompt in prompts]
 
 
 def assert_same(outputs, expected):
@@ -47,13 +46,15 @@ def assert_same(outputs, expected):
 
 
 @EVERY_MODEL
-def test_batched_tuned_and_one_beam_all_equal_greedy_alone(make_model, examples, family, head):
+def test_batched_speculative_and_one_beam_all_equal_greedy_alone(
+    make_model, examples, family, head
+):
     model = make_model(family, head)
     prompts = [model.prompter.build(example) for example in examples]
     alone = [greedy(model, [prompt])[0] for prompt in prompts]
     assert_same(greedy(model, prompts), alone)
     assert_same(beam_search(model, prompts, width=1), alone)
-    assert_same(drain(TunedDecoder(model), prompts), alone)
+    assert_same(drain(SpeculativeDecoder(model), prompts), alone)
 
 
 def test_fused_layers_change_no_output_and_share_the_weights(make_model, examples):
@@ -69,7 +70,7 @@ def test_fused_layers_change_no_output_and_share_the_weights(make_model, example
     mlp = model.lm.base_model.layers[0].mlp
     assert len({p.untyped_storage().data_ptr() for p in mlp.parameters()}) == 2
     mlp.forward = None  # the fused layers must not need it
-    assert_same(drain(TunedDecoder(model), prompts), expected)
+    assert_same(drain(SpeculativeDecoder(model), prompts), expected)
 
 
 @pytest.mark.parametrize("family", ["gpt2", "llama"])
@@ -87,14 +88,14 @@ def test_no_budget_changes_the_output(make_model, budget):
     model = make_model()
     pairs = itertools.product(tiny.NAMES[:6], repeat=2)
     prompts = [model.prompter.build(Example((f"I met {a}.",), f"Who is {b}?")) for a, b in pairs]
-    assert_same(drain(TunedDecoder(model, budget), prompts), greedy(model, prompts))
+    assert_same(drain(SpeculativeDecoder(model, budget), prompts), greedy(model, prompts))
 
 
 def test_a_turn_that_is_left_alone_takes_one_pass(tiny_checkpoint):
     model = Checkpoint.load(tiny_checkpoint).generator
-    decoder = TunedDecoder(model)
+    decoder = SpeculativeDecoder(model)
     decoder.submit(model.prompter.build(Example(("Who is Bo?", "A friend."), "Thanks.")))
-    [(_, output)] = decoder.advance()
+    [(_, [output])] = decoder.advance()
     assert (model.prompter.decode(list(output.ids)), output.ended) == ("Thanks.", True)
 
 
@@ -109,7 +110,7 @@ def test_running_out_of_memory_halves_the_batch(make_model, examples, monkeypatc
         return run(self, model)
 
     monkeypatch.setattr(Pass, "run", cramped)
-    assert_same(drain(TunedDecoder(model), prompts), greedy(model, prompts))
+    assert_same(drain(SpeculativeDecoder(model), prompts), greedy(model, prompts))
 
 
 def test_a_draft_continues_the_longest_match_and_stops_at_the_frame():
@@ -151,34 +152,12 @@ def test_a_wider_beam_finds_the_likelier_output():
 
 def test_a_family_that_cannot_be_packed_gets_the_plain_decoder(make_model, examples):
     model = make_model()
-    assert isinstance(model.decoder(beams=1), TunedDecoder)
+    assert isinstance(model.decoder(beams=1), SpeculativeDecoder)
     model.lm.config.model_type = "other"
     decoder = model.decoder(beams=1)
     prompts = [model.prompter.build(example) for example in examples]
     assert isinstance(decoder, BatchedDecoder)
     assert_same(drain(decoder, prompts), greedy(model, prompts))
-
-
-@pytest.mark.parametrize("family", ["gpt2", "llama"])
-def test_every_decoder_insists_alike(make_model, examples, family):
-    model = make_model(family)
-    limits = itertools.cycle([1, 1e-300, 0])
-    prompts = [replace(model.prompter.build(e), insist_below=next(limits)) for e in examples]
-    expected = [model.search(1)([prompt])[0] for prompt in prompts]
-    assert_same(model.search(1)(prompts), expected)
-    assert_same(tuned := drain(TunedDecoder(model), prompts), expected)
-    assert list(tuned[0].ids) != prompts[0].text_ids
-    assert list(tuned[1].ids) == prompts[1].text_ids
-    assert tuned[1].unchanged == pytest.approx(math.prod(tuned[1].probabilities))
-    assert tuned[2].unchanged is None
-
-
-def test_an_edit_goes_where_it_is_likeliest_though_no_place_has_half():
-    prompt = Prompt((1, 2), (Segment.TEXT,) * 2, added_tokens=5, insist_below=0.9)
-    table = torch.tensor([[0, 0.8, 0, 0.2], [0.15, 0.1, 0.6, 0.15], [0.9, 0, 0, 0.1]])
-    start = opening(prompt, table, end_id=0)
-    assert start.ids == (1, 3) and not start.ended
-    assert start.unchanged == pytest.approx(0.8 * 0.6 * 0.9)
 
 
 def test_the_loss_counts_copied_tokens_less():

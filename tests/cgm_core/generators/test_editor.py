@@ -4,7 +4,7 @@ import pytest
 import torch
 
 from cgm_core.checkpoint.backbones import describe
-from cgm_core.gate.classifier import Verdict
+from cgm_core.gate.classifier import GateScores
 from cgm_core.generators.editor.editor import Editor
 from cgm_core.generators.editor.heads import span_at, span_index
 from cgm_core.generators.editor.reading import Reader
@@ -91,10 +91,10 @@ def test_a_review_is_the_same_alone_in_a_batch_and_on_the_plain_encoder(
     together, wanted = tuned.review(examples), plain.review(examples)
     for example, batched, exact in zip(examples, together, wanted, strict=True):
         [alone] = tuned.review([example])
-        assert batched.verdict == pytest.approx(alone.verdict, abs=2e-3)
-        assert batched.verdict == pytest.approx(exact.verdict, abs=0.02)
+        assert batched.scores == pytest.approx(alone.scores, abs=2e-3)
+        assert batched.scores == pytest.approx(exact.scores, abs=0.02)
         if precision == "fp32":
-            texts = {review.proposal.candidate.text for review in (alone, batched, exact)}
+            texts = {review.proposal.text for review in (alone, batched, exact)}
             assert len(texts) == 1
 
 
@@ -107,15 +107,15 @@ def test_any_text_is_reviewed_and_no_id_is_copied_in_part(make_editor):
         return " ".join(random.choices(pieces, k=random.choice([0, 1, 3, 8, 200])))
 
     examples = [Example((said(words + ids), said(ids)), said(words)) for _ in range(30)]
-    rewrites = [review.proposal.candidate.text for review in editor.review(examples)]
+    rewrites = [review.proposal.text for review in editor.review(examples)]
     assert set().union(*map(literal_keys, rewrites)) == literal_keys(" ".join(ids))
-    lessons = [editor.lesson(e, "full", Verdict(1, 1), f"Ada {e.text}") for e in examples]
+    lessons = [editor.lesson(e, "full", GateScores(1, 1), f"Ada {e.text}") for e in examples]
     assert editor.loss(lessons).isfinite()
 
 
 def test_only_turns_in_need_get_a_proposal(make_editor, examples):
     editor = make_editor()
-    middle = sorted(review.verdict.need for review in editor.review(examples))[2]
+    middle = sorted(review.scores.need for review in editor.review(examples))[2]
     assert sum(bool(review.proposal) for review in editor.review(examples, min_need=middle)) == 3
 
 
@@ -123,4 +123,4 @@ def test_a_turn_has_the_same_relevance_with_a_proposal_and_without(make_editor, 
     editor = make_editor()
     proposed, bare = editor.review(examples), editor.review(examples, min_need=2)
     assert any(review.relevance for review in bare)
-    assert [review.relevance for review in bare] == [r.proposal.relevance for r in proposed]
+    assert [review.relevance for review in bare] == [r.relevance for r in proposed]

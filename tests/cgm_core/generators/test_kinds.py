@@ -2,8 +2,8 @@ import pytest
 import torch
 
 from cgm_core import Rewriter, Turn
+from cgm_core.candidates import Candidate
 from cgm_core.generators.kinds import KINDS
-from cgm_core.generators.protocol import Candidate
 from cgm_core.training.data.corpus import Corpus
 from cgm_core.training.run import train
 from schemas.errors import CheckpointError
@@ -31,7 +31,7 @@ class ThirdWord(torch.nn.Module):
     def prepare(self, where, precision):
         self.requires_grad_(False)
 
-    def queue(self, beams):
+    def queue(self, beams, edits_only):
         return self
 
     def submit(self, request):
@@ -40,7 +40,7 @@ class ThirdWord(torch.nn.Module):
     def advance(self):
         history, text = (request := self.waiting.pop()).example.history, request.example.text
         rewrite = text.replace("that", history[0].split()[2])
-        return [(request, Candidate(rewrite, (self.sureness.sigmoid().item(),)))]
+        return [(request, (Candidate(rewrite, (self.sureness.sigmoid().item(),)),))]
 
     def lesson(self, request, reference, copied_weight):
         return reference

@@ -29,7 +29,7 @@ def test_the_window_counts_speaker_runs_and_only_spoken_turns():
         ("system", "rule"),
         ("assistant", "c"),
     )
-    assert history.example("x") == Example(("a\nb", "c"), "x")
+    assert history.example("x") == Example(("a\nb", "c"), "x", (True, False))
 
 
 def test_an_endless_run_keeps_its_latest_messages():
@@ -107,3 +107,11 @@ def test_long_replies_do_not_push_out_the_opening_request():
     shared = share_history(example, 60, count).history
     assert shared[0] == "write a poem about tides" and "again" in shared
     assert 50 < sum(map(count, shared)) <= 60
+
+
+def test_a_window_that_moves_in_steps_keeps_its_start_for_several_turns():
+    history, seen = History(2, "raw", step=3), []
+    for index, role in enumerate(["user", "assistant"] * 4):
+        history.add(Turn(dialogue_id="d", turn_index=index, role=role, text=str(index)))
+        seen.append("".join(history.example("x").history))
+    assert seen == ["0", "01", "012", "0123", "34", "345", "3456", "67"]

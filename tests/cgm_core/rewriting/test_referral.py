@@ -10,9 +10,9 @@ from benchmarks.stand_in import completion
 from cgm_core import Edit, Rewriter, Turn
 from cgm_core.generators.llm.ledger import Ledger
 from cgm_core.rewriting.cursor import Cursor
-from cgm_core.rewriting.doubt import is_doubtful
 from cgm_core.rewriting.models import Checkpoint
 from cgm_core.rewriting.outcome import Outcome
+from cgm_core.rewriting.routing import needs_llm
 from schemas.checkpoint import Faithfulness
 from schemas.errors import InputError, ModelError
 from schemas.settings import RewriteSettings
@@ -64,8 +64,8 @@ def told(row):
     ],
 )
 def test_a_result_is_doubtful_by_its_chance_of_being_right(outcome, least_that_sends):
-    assert is_doubtful(outcome, least_that_sends)
-    assert not is_doubtful(outcome, least_that_sends - 0.01)
+    assert needs_llm(outcome, least_that_sends)
+    assert not needs_llm(outcome, least_that_sends - 0.01)
 
 
 def test_what_the_local_model_is_sure_of_is_not_sent(make, llm, checkpoint):
@@ -110,24 +110,7 @@ def test_a_bad_answer_is_withheld(make, llm, answer, rule):
     row = make(rule, min_confidence=1).rewrite(MET_BO, "Who is that?")
     assert told(row) == ("abstained", "unfaithful", "Who is that?", "llm")
     assert row.candidate != row.text and row.confidence is None and row.edits == ()
-
-
-@pytest.mark.parametrize(
-    ("answer", "rewrite"),
-    [
-        ("What are the benefits of the Aria kettle?", "What perks does the Aria kettle have?"),
-        ("What are the benefits of the Aria kettle from Harrods?", "What perks does it have?"),
-        ("What are the 7 benefits of the Aria kettle?", "What perks does it have?"),
-        ("The Aria kettle boils quickly and quietly.", "What perks does it have?"),
-    ],
-)
-def test_a_paraphrase_gives_its_referent_unless_it_invents_or_replies(make, llm, answer, rewrite):
-    llm.respond = lambda call: answer
-    rewriter = make(Faithfulness(language="en"), min_confidence=1, llm_below=1)
-    row = rewriter.rewrite(
-        ["I am looking at the Aria kettle.", "Good."], "What perks does it have?"
-    )
-    assert (row.rewrite, row.rewritten_by) == (rewrite, "llm")
+    assert row.fault
 
 
 @pytest.mark.parametrize("answer", ["Who is Bo Diddley?", error(400)])
@@ -137,13 +120,13 @@ def test_a_local_rewrite_outlives_a_bad_answer(make, llm, answer):
     assert told(row) == ("rewritten", None, "Who is Bo?", "cgm") and len(llm.asked) == 1
 
 
-def test_another_language_goes_to_the_llm_or_is_unresolved(make, llm):
+def test_another_language_goes_to_the_llm_or_is_skipped(make, llm):
     llm.respond = lambda call: "Wann wurde Michael Ende geboren?"
     rewriter = make(Faithfulness(language="en"), llm_below=0, llm_max_turns=1)
     row = rewriter.rewrite(GERMAN, "Wann wurde er geboren?")
     assert told(row) == ("rewritten", None, "Wann wurde Michael Ende geboren?", "llm")
     assert row.need is None
-    assert rewriter.rewrite(GERMAN, "Wo wurde er geboren?").reason == "unresolved"
+    assert rewriter.rewrite(GERMAN, "Wo wurde er geboren?").reason == "language"
 
 
 def test_of_a_long_dialogue_a_bounded_part_is_sent(make, llm):

@@ -7,12 +7,12 @@ import torch
 from pydantic import ValidationError
 
 from cgm_core import Edit, Rewriter, Turn
-from cgm_core.gate.classifier import Gate, Verdict
-from cgm_core.generators.cgm.tuned import TunedDecoder
+from cgm_core.gate.classifier import Gate, GateScores, Review
+from cgm_core.generators.cgm.speculative import SpeculativeDecoder
 from cgm_core.generators.search.tokens import Decoded
 from cgm_core.rewriting.models import Checkpoint
 from schemas import Example
-from schemas.checkpoint import Calibration
+from schemas.checkpoint import Calibration, Faithfulness
 from schemas.errors import InputError
 from schemas.settings import RewriteSettings
 from tests import tiny
@@ -23,6 +23,14 @@ MET_ADA = ["I met Ada today.", "Good."]
 @pytest.fixture(scope="module")
 def rewriter(tiny_checkpoint):
     return Rewriter.load(tiny_checkpoint, device="cpu", precision="fp32")
+
+
+@pytest.fixture(scope="module")
+def in_english(rewriter):
+    config = rewriter._checkpoint.config.model_copy(
+        update={"faithfulness": Faithfulness(language="en")}
+    )
+    return Rewriter(dataclasses.replace(rewriter._checkpoint, config=config), RewriteSettings())
 
 
 def turns(name, **changes):
@@ -44,8 +52,10 @@ def script(monkeypatch, rewriter, candidate, ended=True, chance=0.9, unchanged=N
     """Make the generator answer `candidate`; gives the list of the prompts that it is asked."""
     ids, asked, waiting = rewriter._checkpoint.generator.prompter.encode(candidate), [], []
     output = Decoded(ids, (chance,) * (len(ids) + ended), unchanged)
-    monkeypatch.setattr(TunedDecoder, "submit", lambda _, p: (asked.append(p), waiting.append(p)))
-    monkeypatch.setattr(TunedDecoder, "advance", lambda _: [(waiting.pop(), output)])
+    monkeypatch.setattr(
+        SpeculativeDecoder, "submit", lambda _, p: (asked.append(p), waiting.append(p))
+    )
+    monkeypatch.setattr(SpeculativeDecoder, "advance", lambda _: [(waiting.pop(), (output,))])
     return asked
 
 
@@ -134,14 +144,67 @@ def test_a_doubtful_rewrite_is_withheld_and_stays_out_of_the_history(tiny_checkp
 
 
 @pytest.mark.parametrize(
-    ("candidate", "ended"),
-    [("Who is Zed?", True), ("Who is Ada", False), ("Who is Ada Ada Ada?", True), ("", True)],
+    ("candidate", "ended", "fault"),
+    [
+        ("Who is Zed?", True, "adds what was not said: zed"),
+        ("Who is Ada", False, "runs out of tokens"),
+        ("Who is Ada Ada Ada?", True, "loops: ada"),
+        ("Who is Ada.", True, "no longer asks"),
+        ("", True, "is empty"),
+    ],
 )
-def test_an_unfaithful_candidate_is_withheld(rewriter, monkeypatch, candidate, ended):
+def test_an_unfaithful_candidate_is_withheld(rewriter, monkeypatch, candidate, ended, fault):
     script(monkeypatch, rewriter, candidate, ended)
     result = rewriter.rewrite(MET_ADA, "Who is that?")
     assert outcome(result) == ("abstained", "unfaithful", "Who is that?")
-    assert result.candidate == candidate
+    assert (result.candidate, result.fault, result.confidence) == (candidate, fault, 0)
+
+
+@pytest.mark.parametrize(
+    ("history", "secret"),
+    [
+        (["I met Ada, card 4111 1111 1111 1111.", "Good."], "4111 1111 1111 1111"),
+        (["I met Ada, card 4111 1111 1111 1111.", "Good."], "4111111111111111"),
+        (["Hi.", "What is your password?", "zq7!Kelp", "Good."], "zq7!Kelp"),
+    ],
+)
+def test_a_secret_is_copied_into_no_column(rewriter, monkeypatch, history, secret):
+    scores = GateScores(same_domain=0.9, need=0.9)
+    monkeypatch.setattr(Gate, "review", lambda _, batch, **__: [Review(e, scores) for e in batch])
+    script(monkeypatch, rewriter, f"Who is {secret}?")
+    result = rewriter.rewrite(history, "Who is that?")
+    assert (result.rewrite, result.candidate, result.edits) == ("Who is that?", None, ())
+    assert result.reason == "unresolved"
+    assert result.context and not any(each.term in secret for each in result.context)
+
+
+@pytest.mark.parametrize(
+    ("history", "text"),
+    [
+        (["Wer hat Faust geschrieben?", "Goethe."], "Wann starb er?"),
+        (["Busco un hotel en Sevilla.", "Le recomiendo el Alfonso."], "¿Y el precio?"),
+        ([], "¿Quién escribió la novela Rayuela?"),
+        (["谁是梅西", "一个球员"], "他几岁"),
+        (["Who wrote Dune?", "Frank Herbert."], "Где он родился?"),
+        (["Who wrote Dune?", "Frank Herbert."], "彼はどこで生まれましたか"),
+        (["Who wrote Dune?", "Frank Herbert."], "Où est-il né, s'il vous plaît ?"),
+    ],
+)
+def test_a_turn_in_another_language_is_skipped(in_english, history, text):
+    assert outcome(in_english.rewrite(history, text)) == ("skipped", "language", text)
+
+
+@pytest.mark.parametrize(
+    ("history", "text"),
+    [
+        (["Gabriel García Márquez?", "A novelist."], "When was he born?"),
+        ([], "hi"),
+        ([], "hello, order status pls"),
+        (["Your name, please?"], "Chloe Zhang"),
+    ],
+)
+def test_a_short_turn_or_a_foreign_name_is_not_another_language(in_english, history, text):
+    assert in_english.rewrite(history, text).status != "skipped"
 
 
 def test_an_output_that_is_not_a_number_fails(rewriter, monkeypatch):
@@ -157,14 +220,19 @@ def test_identical_prompts_are_decoded_once(rewriter, monkeypatch):
 
 
 def test_a_switch_of_domain_drops_the_history(tiny_checkpoint, monkeypatch):
-    monkeypatch.setattr(Gate, "judge", lambda _, batch, policy: [Verdict(0.1, 0.9)] * len(batch))
+    def switched(_, batch, **options):
+        return [Review(example, GateScores(0.1, 0.9)) for example in batch]
+
+    monkeypatch.setattr(Gate, "review", switched)
     rewriter = Rewriter.load(tiny_checkpoint)
     result = rewriter.rewrite(MET_ADA, "Who is that?")
     assert (result.reason, result.same_domain, result.history) == ("no_history", False, ())
 
     # A checkpoint that may paraphrase still has work to do, on the paper's `@@` prompt.
-    lax = rewriter._steps._config.faithfulness.model_copy(update={"enforce": False})
-    rewriter._steps._config = rewriter._steps._config.model_copy(update={"faithfulness": lax})
+    lax = rewriter._checkpoint.config.model_copy(
+        update={"faithfulness": Faithfulness(enforce=False)}
+    )
+    rewriter = Rewriter(dataclasses.replace(rewriter._checkpoint, config=lax), RewriteSettings())
     asked = script(monkeypatch, rewriter, "Who is it?")
     assert rewriter.rewrite(MET_ADA, "Who is that?").rewrite == "Who is it?"
     assert asked == [rewriter._checkpoint.generator.prompter.build(Example((), "Who is that?"))]
@@ -239,7 +307,7 @@ def test_without_the_gate_every_turn_with_history_is_generated(tiny_checkpoint):
 
 @pytest.mark.parametrize("model", ["gate", "generator"])
 def test_a_turn_that_breaks_a_model_fails_alone(rewriter, monkeypatch, model):
-    owner, name = (Gate, "judge") if model == "gate" else (TunedDecoder, "_choose")
+    owner, name = (Gate, "review") if model == "gate" else (SpeculativeDecoder, "_choose")
     working, [poison] = getattr(owner, name), rewriter._checkpoint.generator.prompter.encode("Ed")
 
     def breaking(self, batch, **options):

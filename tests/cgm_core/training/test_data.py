@@ -3,12 +3,12 @@ from random import Random
 
 import pytest
 
-from cgm_core.text.faithfulness import is_faithful
 from cgm_core.training.data.augmentation import Augmenter
 from cgm_core.training.data.corpus import Corpus
 from cgm_core.training.data.lessons import Group, Mix, Teacher
 from cgm_core.training.data.samples import Sample, samples_of
 from cgm_core.training.data.self_made import label_dialogue
+from cgm_core.verification.rules import is_faithful
 from schemas import Turn
 from schemas.checkpoint import CheckpointConfig
 from schemas.errors import InputError

@@ -8,7 +8,7 @@ import pytest
 import torch
 
 from cgm_core import Rewriter
-from cgm_core.generators.cgm.tuned import TunedDecoder
+from cgm_core.generators.cgm.speculative import SpeculativeDecoder
 from pipelines import __main__ as cgm
 from pipelines import evaluate, ingest
 from pipelines.readers import read_dialogues
@@ -60,7 +60,7 @@ def break_the_generator(monkeypatch, fault):
     def broken(*_):
         raise fault
 
-    monkeypatch.setattr(TunedDecoder, "_choose", broken)
+    monkeypatch.setattr(SpeculativeDecoder, "_choose", broken)
 
 
 @pytest.mark.parametrize(

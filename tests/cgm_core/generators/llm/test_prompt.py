@@ -1,9 +1,9 @@
 import json
 
 import pytest
+from cgm_core.generators.llm.answer_checks import find_llm_fault
 
 from cgm_core.generators.llm import prompt
-from cgm_core.generators.llm.answer_checks import find_llm_fault
 from cgm_core.generators.llm.answers import edited
 from schemas import Example
 

@@ -1,0 +1,33 @@
+"""How much work and memory a decoder spends on one pass."""
+
+from dataclasses import dataclass
+
+import torch
+
+from cgm_core.generators.cgm.copy_lm import CopyLM
+
+
+@dataclass(frozen=True)
+class Budget:
+    pass_tokens: int
+    draft_tokens: int
+    cache_bytes: int
+
+    @classmethod
+    def of(cls, device: torch.device) -> "Budget":
+        """A CPU pays for each token of a wrong draft; a GPU pays for each pass."""
+        if device.type == "cuda":
+            memory = torch.cuda.get_device_properties(device).total_memory
+            return cls(pass_tokens=16384, draft_tokens=12, cache_bytes=memory // 8)
+        return cls(pass_tokens=768, draft_tokens=2, cache_bytes=320 * 2**20)
+
+    def draft_size(self, rows: int) -> int:
+        """With few rows the pass itself is the cost, so a longer draft comes nearly free."""
+        return max(self.draft_tokens, self.pass_tokens // (32 * max(1, rows)))
+
+
+def bytes_in_a_cell(model: CopyLM) -> int:
+    config = model.lm.config
+    heads = config.num_attention_heads
+    width = config.hidden_size // heads * getattr(config, "num_key_value_heads", heads)
+    return int(2 * config.num_hidden_layers * width * model.lm.dtype.itemsize)

@@ -1,0 +1,81 @@
+"""A causal language model with a copy head: what every CGM shares. Shapes are named in `heads`."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from cgm_core.checkpoint.adapters import add_adapter, merge_adapter
+from cgm_core.generators.cgm.heads import HEADS, Memory, mix, normalise
+from cgm_core.generators.search.tokens import Prompt
+from cgm_core.kernels.fused import FusedLlama, Product, can_fuse, plain_product
+from cgm_core.kernels.int8 import Int8Linear, quantise
+from cgm_core.kernels.precision import to_bf16
+from cgm_core.kernels.tensors import padded
+from schemas.checkpoint import GeneratorShape
+
+
+class CopyLM(nn.Module):
+    def __init__(self, lm: Any, shape: GeneratorShape) -> None:
+        super().__init__()
+        add_adapter(lm, shape.lora_rank, shape.adapted_layers)
+        self.lm = lm
+        self.context: int = getattr(lm.config, "max_position_embeddings", 2048)
+        self.head = HEADS[shape.head](lm.get_output_embeddings().in_features)
+        self.verifier: nn.Module | None = None
+        # Faster stand-ins for the layers and the LM head, which `prepare` may set.
+        self.fused: FusedLlama | None = None
+        self.int8_head: Product | None = None
+
+    @property
+    def device(self) -> torch.device:
+        return self.lm.get_input_embeddings().weight.device  # type: ignore[no-any-return]
+
+    def prepare(self, where: torch.device, precision: str) -> None:
+        """The copy head stays in fp32: it is small."""
+        merge_adapter(self)
+        self.requires_grad_(False).eval().to(where)
+        if precision == "bf16":
+            to_bf16(self.lm)
+        if can_fuse(self.lm.config):
+            product = Int8Linear if precision == "int8" else plain_product
+            self.fused = FusedLlama(self.lm.base_model, product)
+        if precision == "int8":
+            lm_head = self.lm.get_output_embeddings()
+            self.int8_head = Int8Linear(lm_head.weight, lm_head.bias)
+            quantise(self.lm.base_model)
+
+    def embed(self, ids: Tensor) -> Tensor:
+        return self.lm.get_input_embeddings()(ids)  # type: ignore[no-any-return]
+
+    def read(self, ids: Tensor, **options: Any) -> Any:
+        """Run the backbone without its LM head."""
+        return self.lm.base_model(inputs_embeds=self.embed(ids), **options)
+
+    def remember(self, hidden: Tensor, ids: Tensor, segments: Tensor) -> Memory:
+        memory = Memory.of(ids, segments, hidden[..., :0].float())
+        if self.head is None:
+            return memory
+        embeddings = self.lm.get_output_embeddings().weight[memory.ids].float()
+        return memory._replace(keys=self.head.keys(normalise(hidden), embeddings))
+
+    def memory_of(self, prompts: Sequence[Prompt], hidden: Tensor) -> Memory:
+        """From the states [B, P, H] of the prompts' tokens."""
+        ids = padded([prompt.ids for prompt in prompts], self.device)
+        return self.remember(hidden, ids, padded([p.segments for p in prompts], self.device))
+
+    def probabilities(self, hidden: Tensor, memory: Memory, sizes: Sequence[int]) -> Tensor:
+        """Next-token probabilities [N, V] at each row's first `sizes` of the states [B, T, H]."""
+        # Indices from the host: a boolean mask would wait for the device.
+        wanted = [(row, place) for row, size in enumerate(sizes) for place in range(size)]
+        rows, places = torch.tensor(wanted, device=hidden.device).T
+        lm_head = self.int8_head or self.lm.get_output_embeddings()
+        logits = lm_head(hidden[rows, places]).float()
+        # Fresh memory for a table this large costs more than the arithmetic on it.
+        reused = None if torch.is_grad_enabled() else logits
+        p_vocab = torch.softmax(logits, -1, out=reused)  # (3)
+        if self.head is None:
+            return p_vocab
+        p_gen, attention = self.head(normalise(hidden), memory)
+        return mix(p_vocab, p_gen[rows, places], attention[rows, places], memory.ids[rows], reused)

@@ -1,0 +1,175 @@
+"""The search for a turn's edits. It sees only probabilities, and no tensors.
+
+An output copies the text, leaves it at the start of a word, inserts tokens, and must then rejoin
+the text at most a few words on. So the rest of the turn survives, and a question keeps its mark.
+"""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import accumulate
+from operator import mul
+from os.path import commonprefix
+from typing import NamedTuple
+
+from cgm_core.generators.cgm.drafts import draft
+from cgm_core.generators.search.tokens import Prompt
+
+MOST_WORDS_REPLACED = 4
+MOST_EDITS = 4
+# A second choice becomes a candidate of its own if it is this likely, relative to the first.
+LEAST_ODDS_OF_A_FORK = 0.2
+_SENTENCE_MARKS = frozenset(".!?")
+
+
+class Odds(NamedTuple):
+    """What the search needs of one next-token distribution."""
+
+    top: list[tuple[int, float]]  # the likeliest tokens
+    of_text: list[float]  # of each of the text's tokens, and of the end token
+    of_draft: float
+
+
+@dataclass(frozen=True)
+class Hypothesis:
+    ids: tuple[int, ...] = ()  # with the end token, once it has one
+    chances: tuple[float, ...] = ()
+    place: int = 0  # the text's next token
+    is_inserting: bool = False
+    edits: int = 0
+    forced: tuple[int, ...] = ()  # another model's rewrite, which is only scored
+
+
+class EditSearch:
+    """Greedy search with a few forks. `spelling` gives a token's text."""
+
+    def __init__(self, prompt: Prompt, end_id: int, spelling: Callable[[int], str]) -> None:
+        self.prompt, self._end_id, self._spelling = prompt, end_id, spelling
+        self.text = (*prompt.text_ids, end_id)
+        self._keys = list(map(self._key, self.text))
+        self._may_edit = [self._starts_word(place) for place in range(len(self.text))]
+        self._spare = prompt.candidates - 1
+        self.unchanged: float | None = None
+        self.live = [Hypothesis()]
+        self.finished: list[Hypothesis] = []
+
+    def draft(self, hypothesis: Hypothesis, size: int) -> tuple[int, ...]:
+        """The tokens that will probably come next. They change the speed, never the result."""
+        if hypothesis.forced:
+            return hypothesis.forced[len(hypothesis.ids) : -1]
+        room = self.prompt.max_output - len(hypothesis.ids)
+        if hypothesis.is_inserting:
+            return tuple(draft(self.prompt, hypothesis.ids, size))[:room]
+        return self.text[hypothesis.place : -1][:room]
+
+    def advance(self, drafts: Sequence[Sequence[int]], odds: Sequence[Sequence[Odds]]) -> None:
+        """For each live hypothesis, the odds before each token of its draft and after the last."""
+        live, self.live = self.live, []
+        if self.unchanged is None:
+            self._begin(odds[0])
+            return
+        for hypothesis, guesses, rows in zip(live, drafts, odds, strict=True):
+            for guess, row in zip([*guesses, None], rows, strict=True):
+                hypothesis = self._extended(hypothesis, row)
+                if hypothesis.ids[-1] != guess or self._is_done(hypothesis):
+                    break
+            self._keep(hypothesis)
+
+    def _begin(self, rows: Sequence[Odds]) -> None:
+        """The first draft is the whole text, which shows where an edit is likeliest.
+
+        In a long turn no single place is likelier than not, so greedy search would never edit.
+        """
+        copying = tuple(row.of_text[place] for place, row in enumerate(rows))
+        self.unchanged = math.prod(copying)
+        if not self.unchanged < self.prompt.insist_below:
+            self._keep(Hypothesis(self.text, copying, len(self.text)))
+            return
+        reached = accumulate(copying, mul, initial=1.0)
+        openings = [
+            (chance * opening.chances[-1], opening)
+            for place, (row, chance) in enumerate(zip(rows, reached, strict=False))
+            for opening in self._departures(
+                Hypothesis(self.text[:place], copying[:place], place), row
+            )
+        ]
+        openings.sort(key=lambda opening: -opening[0])
+        self._keep(openings[0][1] if openings else Hypothesis(self.text, copying, len(self.text)))
+        # Half of the spare candidates are left for forks inside an insert.
+        for chance, opening in openings[1 : 1 + (self._spare + 1) // 2]:
+            self._fork(opening, chance, openings[0][0])
+        for proposal in self.prompt.proposals:
+            shared = min(len(commonprefix([proposal, self.text])), len(proposal) - 1)
+            self._keep(Hypothesis(proposal[:shared], copying[:shared], forced=proposal))
+
+    def _extended(self, hypothesis: Hypothesis, row: Odds) -> Hypothesis:
+        if forced := hypothesis.forced:
+            ids = forced[: len(hypothesis.ids) + 1]
+            chance = row.of_text[-1] if ids == forced else row.of_draft
+            return Hypothesis(ids, (*hypothesis.chances, chance), forced=forced)
+        if hypothesis.is_inserting:
+            options = list(self._continuations(hypothesis, row))
+        else:
+            place = hypothesis.place
+            copy = _then(hypothesis, self.text[place], row.of_text[place], rejoined=place)
+            options = [copy, *self._departures(hypothesis, row)]
+        best, *others = sorted(options, key=lambda option: -option.chances[-1])
+        if others:
+            self._fork(others[0], others[0].chances[-1], best.chances[-1])
+        return best
+
+    def _departures(self, hypothesis: Hypothesis, row: Odds) -> Iterator[Hypothesis]:
+        if self._may_edit[hypothesis.place] and hypothesis.edits < MOST_EDITS:
+            for token, chance in row.top:
+                if token != self._end_id and self._key(token) != self._keys[hypothesis.place]:
+                    yield _then(hypothesis, token, chance)
+
+    def _continuations(self, hypothesis: Hypothesis, row: Odds) -> Iterator[Hypothesis]:
+        """Another inserted token, or one that rejoins the text, perhaps in another case."""
+        places: dict[str | None, int] = {}
+        for place in self._rejoining_places(hypothesis.place):
+            places.setdefault(self._keys[place], place)
+        chances = {self.text[place]: row.of_text[place] for place in places.values()}
+        for token, chance in (chances | dict(row.top)).items():
+            rejoined = places.get(self._key(token))
+            if rejoined is not None or token != self._end_id:
+                yield _then(hypothesis, token, chance, rejoined)
+
+    def _rejoining_places(self, start: int) -> Iterator[int]:
+        words = 0
+        for place in range(start, len(self.text)):
+            if self._may_edit[place]:
+                yield place
+                words += 1
+            if words > MOST_WORDS_REPLACED or _SENTENCE_MARKS.intersection(self._keys[place] or ""):
+                return
+
+    def _fork(self, hypothesis: Hypothesis, chance: float, best: float) -> None:
+        if self._spare and chance >= LEAST_ODDS_OF_A_FORK * best:
+            self._spare -= 1
+            self._keep(hypothesis)
+
+    def _keep(self, hypothesis: Hypothesis) -> None:
+        (self.finished if self._is_done(hypothesis) else self.live).append(hypothesis)
+
+    def _is_done(self, hypothesis: Hypothesis) -> bool:
+        ids = hypothesis.ids
+        return ids[-1:] == (self._end_id,) or len(ids) > self.prompt.max_output
+
+    def _starts_word(self, place: int) -> bool:
+        token = self.text[place]
+        return not place or token == self._end_id or not self._spelling(token)[:1].isalnum()
+
+    def _key(self, token: int) -> str | None:
+        return None if token == self._end_id else self._spelling(token).casefold()
+
+
+def _then(
+    hypothesis: Hypothesis, token: int, chance: float, rejoined: int | None = None
+) -> Hypothesis:
+    """With one more token: the text's at `rejoined`, or else an inserted one."""
+    ids, chances = (*hypothesis.ids, token), (*hypothesis.chances, chance)
+    if rejoined is not None:
+        return Hypothesis(ids, chances, rejoined + 1, False, hypothesis.edits)
+    edits = hypothesis.edits + (not hypothesis.is_inserting)
+    return Hypothesis(ids, chances, hypothesis.place, True, edits)

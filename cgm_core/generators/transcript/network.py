@@ -1,0 +1,73 @@
+"""CGM with a verifier's head, trained on trees of tokens. Shapes are named in `cgm.heads`."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from cgm_core.generators.cgm.copy_lm import CopyLM
+from cgm_core.generators.cgm.heads import normalise
+from cgm_core.generators.transcript.prompter import TranscriptPrompter
+from cgm_core.generators.transcript.teaching import Branch, Lesson, branch_loss, tree_of
+from cgm_core.kernels.tensors import TINY, padded, presence
+from schemas.checkpoint import GeneratorShape
+
+# p_gen starts at 0.998, so an untrained copy head leaves the backbone's output as it is.
+NO_COPYING = 6.0
+# So that a rewrite of twenty tokens starts at even odds.
+RARE_FAULT = -3.0
+
+
+class VerifierHead(nn.Module):
+    """Scores each token of a rewrite as a fault. One fault is enough to make it unsound."""
+
+    def __init__(self, size: int) -> None:
+        super().__init__()
+        self.fault = nn.Linear(size, 1)
+        nn.init.zeros_(self.fault.weight)
+        nn.init.constant_(self.fault.bias, RARE_FAULT)
+
+    def forward(self, hidden: Tensor, present: Tensor) -> Tensor:
+        """The logits [B] of being sound, from the states [B, T, H] after each token."""
+        # Unscaled, one step of Adam on all H weights would move a logit by whole units.
+        faults = self.fault(normalise(hidden) * (8 / hidden.shape[-1] ** 0.5))[..., 0]
+        return -faults.masked_fill(~present, -torch.inf).logsumexp(1)
+
+
+class TranscriptCGM(CopyLM):
+    def __init__(self, lm: Any, tokenizer: Any, shape: GeneratorShape) -> None:
+        super().__init__(lm, shape)
+        self.prompter = TranscriptPrompter(tokenizer, shape, self.context)
+        self.verifier = VerifierHead(lm.get_output_embeddings().in_features)
+        if self.head:
+            nn.init.constant_(self.head.generate.bias, NO_COPYING)
+
+    def loss(self, batch: Sequence[Lesson]) -> Tensor:
+        branches = [branch for lesson in batch for branch in lesson.branches]
+        return branch_loss(branches, *self.score(branches))
+
+    def score(self, branches: Sequence[Branch]) -> tuple[Tensor, Tensor]:
+        """Each branch's log-probability by equation (7), and its verifier's logit."""
+        tree, device = tree_of(branches), self.device
+        hidden = self.read(
+            torch.tensor([tree.ids], device=device),
+            position_ids=torch.tensor([tree.positions], device=device),
+            attention_mask=tree.ancestry().to(device)[None, None],
+            use_cache=False,
+        ).last_hidden_state[0]  # [N, H]
+
+        prompts, before, after = [], [], []
+        for branch, path in zip(branches, tree.paths, strict=True):
+            start = len(branch.prompt.ids)
+            prompts.append(path[:start])
+            before.append(path[start - 1 :][: len(branch.target)])
+            after.append(path[start:] or path[-1:])
+        memory = self.memory_of([b.prompt for b in branches], hidden[padded(prompts, device)])
+        wanted = presence(before, device)
+        table = self.probabilities(hidden[padded(before, device)], memory, list(map(len, before)))
+        targets = padded([branch.target for branch in branches], device)[wanted]
+        chances = table.gather(1, targets[:, None])[:, 0]
+        logs = chances.new_zeros(wanted.shape).masked_scatter(wanted, (chances + TINY).log())
+        assert self.verifier
+        return logs.sum(1), self.verifier(hidden[padded(after, device)], presence(after, device))

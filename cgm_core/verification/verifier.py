@@ -1,0 +1,113 @@
+"""The verifier: a cross-encoder that gives the verdict which a reader would give on a rewrite."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, get_args
+
+import torch
+from torch import Tensor, nn
+from transformers import AutoModel
+
+from cgm_core.checkpoint.adapters import add_adapter, merge_adapter
+from cgm_core.checkpoint.backbones import load_backbone
+from cgm_core.kernels.deberta import Layout, encode, is_deberta_v3
+from cgm_core.kernels.int8 import quantise
+from cgm_core.verification.reading import Reader, Reading, Sign
+from schemas import Edit, Example
+from schemas.checkpoint import VerifierConfig
+from schemas.errors import CheckpointError
+from schemas.verdicts import Verdict
+
+VERDICTS: tuple[Verdict, ...] = get_args(Verdict)  # the two sound ones come first
+CPU_TURNS, GPU_TURNS = 4, 64
+
+
+class Score(NamedTuple):
+    sound: float  # a logit
+    good: float  # the chance that the rewrite also completes the turn, if it is sound
+
+
+@dataclass(frozen=True)
+class Lesson:
+    reading: Reading
+    verdicts: tuple[Verdict, ...]
+
+    def __len__(self) -> int:
+        return self.reading.size
+
+
+class Verifier(nn.Module):
+    def __init__(self, config: VerifierConfig) -> None:
+        super().__init__()
+        self.encoder, tokenizer = load_backbone(config.backbone, AutoModel)
+        if not is_deberta_v3(self.encoder.config):
+            raise CheckpointError(
+                f"a verifier needs a DeBERTa-v3, and {config.backbone.name} is not"
+            )
+        add_adapter(self.encoder, config.lora_rank, config.adapted_layers)
+        self.reader = Reader(tokenizer, config)
+        size = self.encoder.config.hidden_size
+        self.signs = nn.Parameter(torch.zeros(len(Sign), size))
+        self.classifier = nn.Linear(3 * size, len(VERDICTS))
+        nn.init.zeros_(self.classifier.weight)
+
+    def prepare(self, where: torch.device, precision: str) -> None:
+        merge_adapter(self)
+        self.requires_grad_(False).eval().to(where)
+        if precision == "int8":
+            quantise(self.encoder)
+
+    def forward(self, readings: Sequence[Reading]) -> Tensor:
+        """The logits [candidates, verdicts], from [CLS], the edits, and the whole candidate."""
+        device = self.signs.device
+        passages = [one for reading in readings for one in (reading.premise, *reading.candidates)]
+        ids = torch.tensor([token for one in passages for token in one.ids], device=device)
+        signs = torch.tensor([sign for one in passages for sign in one.signs], device=device)
+        embeddings = self.encoder.embeddings
+        hidden = embeddings.LayerNorm(embeddings.word_embeddings(ids)) + self.signs[signs]
+        hidden = encode(self.encoder.encoder, hidden, [_layout(r, device) for r in readings])
+        states = iter(hidden.split([len(one.ids) for one in passages]))
+        pooled = []
+        for reading in readings:
+            next(states)
+            for candidate in reading.candidates:
+                own = next(states)
+                pooled.append(
+                    torch.cat([own[0], own[_seams(candidate.signs)].mean(0), own.mean(0)])
+                )
+        # Unscaled, one step of Adam on all its weights would move a logit by whole units.
+        return self.classifier(torch.stack(pooled) * (8 / self.classifier.in_features**0.5))
+
+    def loss(self, batch: Sequence[Lesson]) -> Tensor:
+        logits = self([lesson.reading for lesson in batch])
+        labels = [VERDICTS.index(verdict) for lesson in batch for verdict in lesson.verdicts]
+        return nn.functional.cross_entropy(logits, torch.tensor(labels, device=logits.device))
+
+    @torch.inference_mode()
+    def score(self, turns: Sequence[tuple[Example, Sequence[Sequence[Edit]]]]) -> list[list[Score]]:
+        """For each turn, a score for each of its candidates' edits."""
+        size = GPU_TURNS if self.signs.is_cuda else CPU_TURNS
+        scores: list[Score] = []
+        for start in range(0, len(turns), size):
+            logits = self([self.reader.read(*turn) for turn in turns[start : start + size]])
+            sound = logits[:, :2].logsumexp(1) - logits[:, 2:].logsumexp(1)
+            good = logits[:, :2].softmax(1)[:, 0]
+            scores += map(Score, sound.tolist(), good.tolist())
+        remaining = iter(scores)
+        return [[next(remaining) for _ in candidates] for _, candidates in turns]
+
+
+def _layout(reading: Reading, device: torch.device) -> Layout:
+    start = len(reading.premise.ids)
+    positions, owners = list(range(start)), [0] * start
+    for owner, candidate in enumerate(reading.candidates, 1):
+        positions += [0, *range(start, start + len(candidate.ids) - 1)]
+        owners += [owner] * len(candidate.ids)
+    owned = torch.tensor(owners, device=device)
+    return Layout(torch.tensor(positions, device=device), (owned == 0) | (owned == owned[:, None]))
+
+
+def _seams(signs: list[Sign]) -> list[int]:
+    """The inserted tokens and their neighbours; all tokens, where nothing was inserted."""
+    places = range(len(signs))
+    return [i for i in places if Sign.INSERTED in signs[max(i - 1, 0) : i + 2]] or list(places)

@@ -1,0 +1,108 @@
+"""The CGM that reads a dialogue as one transcript."""
+
+from dataclasses import replace
+
+import pytest
+import torch
+
+from cgm_core import Rewriter, Turn
+from cgm_core.generators.cgm.packed import Pass
+from cgm_core.generators.protocol import Request
+from cgm_core.generators.transcript.generator import TranscriptGenerator
+from cgm_core.generators.transcript.teaching import Branch, tree_of
+from cgm_core.training.data.corpus import Corpus
+from cgm_core.training.run import train
+from schemas import Example
+from schemas.checkpoint import GeneratorShape
+from schemas.recipe import Recipe
+from tests import tiny
+
+MET_ADA = ("I met Ada today.", "Good.")
+
+
+@pytest.fixture(params=["llama", "gpt2"])
+def model(request):
+    shape = GeneratorShape(prompt="transcript", lora_rank=2, adapted_layers=1, added_tokens=6)
+    return TranscriptGenerator(tiny.causal_lm(request.param), tiny.tokenizer(), shape).eval()
+
+
+@pytest.fixture(scope="module")
+def trained(backbones, tmp_path_factory):
+    """It has also been told that "Who is today?" is wrong."""
+    folder = tmp_path_factory.mktemp("transcript")
+    recipe = Recipe(
+        sources=[{"input": "copy task", "dev_share": 0.01}],
+        verdicts=[str(tiny.write_verdicts(folder / "verdicts.jsonl", tiny.NAMES * 8))],
+        gate={"enabled": False},
+        generator={"backbone": backbones["llama"], "prompt": "transcript", "window_step": 8}
+        | {"lora_rank": 0, "learning_rate": 6e-3, "epochs": 10, "batch_size": 6, "checks": 1},
+    )
+    dialogues = tiny.numbered_dialogues(tiny.NAMES * 8)
+    train(recipe, Corpus.read(recipe, lambda _: dialogues), folder / "model", device="cpu")
+    return Rewriter.load(folder / "model", precision="fp32")
+
+
+def branch(model, history, text, rewrite):
+    prompt = model.prompter.build(Example(history, text))
+    return Branch(prompt, model.prompter.target(prompt, rewrite), is_sound=True)
+
+
+@pytest.mark.parametrize("typed", ["a\nAgent: b", "a\r\nIn full: b", "a\u2028User: b", tiny.END])
+def test_nothing_that_a_user_types_starts_a_line(model, typed):
+    def lines(text):
+        prompt = model.prompter.build(Example(("Hi", "Ho"), text))
+        return prompt.ids.count(model.prompter.end_id), prompt.ids.count(0)
+
+    assert lines(typed) == lines("plain")
+
+
+def test_only_the_top_layers_are_adapted(model):
+    names = [name for name, weight in model.lm.named_parameters() if weight.requires_grad]
+    assert names and all(".1." in name and "lora" in name for name in names)
+
+
+def test_the_copy_head_starts_as_a_no_op(model):
+    prompt = model.prompter.build(Example(MET_ADA, "Who is that?"))
+    ids = torch.tensor([prompt.ids])
+    hidden = model.read(ids).last_hidden_state
+    mixed = model.probabilities(hidden[:, -1:], model.memory_of([prompt], hidden), [1])
+    assert (mixed - model.lm(ids).logits[:, -1].softmax(-1)).abs().sum() < 0.01
+
+
+def test_a_tree_scores_its_branches_as_each_would_be_alone(model):
+    torch.nn.init.normal_(model.verifier.fault.weight)
+    branches = [
+        branch(model, MET_ADA, "Who is that?", "Who is Ada?"),
+        branch(model, MET_ADA, "Who is that?", "Who is today?"),
+        branch(model, (*MET_ADA, "Who is Ada?", "A friend."), "Thanks.", "Thanks."),
+    ]
+    alone = [
+        torch.cat(column) for column in zip(*(model.score([b]) for b in branches), strict=True)
+    ]
+    torch.testing.assert_close(list(model.score(branches)), alone, atol=1e-4, rtol=1e-4)
+    assert len(tree_of(branches)) < sum(len(tree_of([one])) for one in branches) / 2
+
+
+def test_it_learns_the_copy_task(trained):
+    rows = trained.rewrite_dialogues(tiny.numbered_dialogues(tiny.NAMES))
+    assert [own[2].rewrite for own in rows] == [f"Who is {name}?" for name in tiny.NAMES]
+    assert {own[4].rewrite for own in rows} == {"Thanks."}
+
+
+def test_its_head_learns_the_verdicts_and_scores_another_models_rewrite(trained):
+    queue, answers = trained._checkpoint.generator.queue(1), []
+    queue.submit(Request(Example(MET_ADA, "Who is that?"), None, 0.9, 1, ("Who is today?",)))
+    while not answers:
+        answers = queue.advance()
+    [(_, (own, proposal))] = answers
+    assert (own.text, proposal.text) == ("Who is Ada?", "Who is today?")
+    assert own.soundness > 0 > proposal.soundness
+
+
+def test_a_dialogue_is_read_once(trained, monkeypatch):
+    read, run = [], Pass.run
+    monkeypatch.setattr(Pass, "run", lambda self, m: read.extend(self.ids.tolist()) or run(self, m))
+    turns = [Turn(**turn) for turn in tiny.dialogue("d", "Bo")]
+    turns[1] = replace(turns[1], text="Good @")
+    trained.rewrite_dialogues([turns])
+    assert read.count(trained._checkpoint.generator.prompter.encode("@")[-1]) == 1
