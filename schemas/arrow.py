@@ -8,10 +8,10 @@ from typing import Any, TypeVar
 
 import pyarrow as pa
 
-from schemas.records import Edit, Rejected, Rewrite, Term, Turn
+from schemas.records import Edit, Rejected, Repeat, Rewrite, Term, Turn
 
 Columns = dict[str, list[Any]]
-Record = TypeVar("Record", Turn, Rewrite, Rejected)
+Record = TypeVar("Record", Turn, Rewrite, Rejected, Repeat)
 
 _TIME = pa.timestamp("us", tz="UTC")
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -49,12 +49,14 @@ _OUTCOME = [
     _required("context", pa.list_(_TERM)),
 ]
 # Output format 2 added the first two columns, and format 3 the others.
-_ADDED: dict[str, Any] = {"need": None, "rewritten_by": None, "fault": None, "context": []}
+_ADDED: dict[str, Any] = dict.fromkeys(("need", "rewritten_by", "fault", "source_place"))
+_ADDED["context"] = []
 _LABELS = [pa.field(name, pa.string()) for name in ("reference", "utterance_type", "domain")]
 _SOURCE = [
     pa.field("source_file", pa.string()),
     pa.field("source_line", pa.int64()),
     pa.field("extra", pa.string()),
+    pa.field("source_place", pa.string()),
 ]
 
 TURN_SCHEMA = pa.schema(_SAID + _LABELS + _SOURCE)
@@ -67,6 +69,18 @@ REJECTED_SCHEMA = pa.schema(
         _required("raw", pa.string()),
     ]
 )
+REPEAT_SCHEMA = pa.schema(
+    {
+        "source_file": pa.string(),
+        "source_line": pa.int64(),
+        "source_place": pa.string(),
+        "role": pa.string(),
+        "first_file": pa.string(),
+        "first_line": pa.int64(),
+        "first_place": pa.string(),
+        "is_earlier": pa.bool_(),
+    }
+)
 
 
 def turns_to_table(turns: Sequence[Turn]) -> pa.Table:
@@ -74,7 +88,7 @@ def turns_to_table(turns: Sequence[Turn]) -> pa.Table:
 
 
 def table_to_turns(table: pa.Table) -> list[Turn]:
-    return from_columns(Turn, _lists(table, TURN_SCHEMA))
+    return from_columns(Turn, _lists(with_added_columns(table, TURN_SCHEMA), TURN_SCHEMA))
 
 
 def rewrites_to_table(rewrites: Sequence[Rewrite]) -> pa.Table:
@@ -84,13 +98,13 @@ def rewrites_to_table(rewrites: Sequence[Rewrite]) -> pa.Table:
     return pa.table(columns, REWRITE_SCHEMA)
 
 
-def with_added_columns(rewrites: pa.Table) -> pa.Table:
+def with_added_columns(table: pa.Table, schema: pa.Schema = REWRITE_SCHEMA) -> pa.Table:
     """A table of any output format, with every column of the present one."""
     for name, empty in _ADDED.items():
-        if name not in rewrites.column_names:
-            field = REWRITE_SCHEMA.field(name)
-            rewrites = rewrites.append_column(field, pa.array([empty] * len(rewrites), field.type))
-    return rewrites
+        if name in schema.names and name not in table.column_names:
+            field = schema.field(name)
+            table = table.append_column(field, pa.array([empty] * len(table), field.type))
+    return table
 
 
 def table_to_rewrites(table: pa.Table) -> list[Rewrite]:
@@ -107,6 +121,14 @@ def rejected_to_table(rejected: Sequence[Rejected]) -> pa.Table:
 
 def table_to_rejected(table: pa.Table) -> list[Rejected]:
     return from_columns(Rejected, _lists(table, REJECTED_SCHEMA))
+
+
+def repeats_to_table(repeats: Sequence[Repeat]) -> pa.Table:
+    return pa.table(to_columns(repeats, REPEAT_SCHEMA), REPEAT_SCHEMA)
+
+
+def table_to_repeats(table: pa.Table) -> list[Repeat]:
+    return from_columns(Repeat, _lists(table, REPEAT_SCHEMA))
 
 
 def to_columns(records: Sequence[Any], schema: pa.Schema) -> Columns:

@@ -1,6 +1,6 @@
 """What is read, what a model sees, and what is written."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
 
@@ -23,6 +23,8 @@ class Turn:
     domain: str | None = None
     source_file: str | None = None
     source_line: int | None = None
+    # Where in its record the text lies, as JSON: a list of keys and indices for each piece of it.
+    source_place: str | None = field(default=None, compare=False)
     extra: str | None = None
 
 
@@ -81,3 +83,17 @@ class Rejected:
     source_line: int
     reason: str
     raw: str
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Repeat:
+    """A turn that is not written, since it was read at another place first."""
+
+    source_file: str | None
+    source_line: int | None
+    source_place: str | None
+    role: Role | None  # None if it has no text
+    first_file: str | None
+    first_line: int | None
+    first_place: str | None
+    is_earlier: bool  # an earlier run read that place, perhaps in another file of the same name

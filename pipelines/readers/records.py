@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 from pydantic_core import from_json, to_json
 
+from cgm_core.messages.content import Place
 from pipelines.readers import limits
 from schemas import Rejected
 
@@ -114,6 +116,16 @@ def json_record(text: str) -> Record | BadRecord:
 
 def as_json(value: object) -> str:
     return to_json(value, bytes_mode="base64", inf_nan_mode="null", fallback=str).decode()
+
+
+@lru_cache(4096)
+def spelt_places(places: tuple[Place, ...]) -> str | None:
+    """As a turn's `source_place`. Most turns of a log share a few."""
+    return as_json(places) if places else None
+
+
+def places_in(source_place: str | None) -> tuple[Place, ...]:
+    return tuple(map(tuple, from_json(source_place or "[]")))
 
 
 def rejection(path: str, line: int, reason: str, raw: str) -> Rejected:

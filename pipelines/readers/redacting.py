@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import fields, replace
 from functools import cache, lru_cache
+from typing import Any
 
 from cgm_core.privacy.redaction import Found, find_personal, redact, values_in
 from pipelines.readers.split import Warnings
@@ -31,8 +32,11 @@ def redacted_items(
 def _with_pseudonyms(turn: Turn) -> Turn:
     """An id that holds personal data becomes a hash, since a placeholder would merge dialogues."""
     ids = {name: getattr(turn, name) for name in _ids_of(type(turn))}
-    changed = {name: made for name, id in ids.items() if id and (made := _pseudonym(id)) != id}
-    return replace(turn, **changed) if changed else turn
+    changed: dict[str, Any] = {
+        name: made for name, id in ids.items() if id and (made := _pseudonym(id)) != id
+    }
+    # A record's keys may be personal too, and its place serves only to export the record itself.
+    return replace(turn, source_place=None, **changed)
 
 
 def withheld(record: Rejected) -> Rejected:

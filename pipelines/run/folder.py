@@ -23,11 +23,12 @@ STATISTICS = "statistics.json"
 MANIFEST = "manifest.json"
 TURNS, REWRITES, REJECTED = "turns", "rewrites", "rejected"
 EARLIER, LINKS = "earlier", "links"  # for dialogues that go on from one run to the next
+REPEATS = "repeats"
 LLM = "llm"
 RESULTS = ("metrics.parquet", "metrics.json", "report.html")
 SUMMARY = (STATISTICS, *RESULTS)
 OWN_FILES = (RUN, INGEST, MANIFEST, *SUMMARY)
-TABLES = (TURNS, REWRITES, REJECTED, EARLIER, LINKS)
+TABLES = (TURNS, REWRITES, REJECTED, EARLIER, LINKS, REPEATS)
 
 _RUN_KEYS = {"format_version", "command", "settings", "inputs"}
 

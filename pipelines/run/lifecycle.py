@@ -87,7 +87,7 @@ def mark_refused(folder: RunFolder, reason: str) -> None:
 
 def finish(manifest: dict[str, Any], folder: RunFolder) -> None:
     files.delete([folder.path(name) for name in _own_files(folder) if _is_unfinished(name)])
-    products = folder.read_run().get("products", [])
+    products = sorted({each["product"] for each in folder.read_run().get("formats", ())} - {""})
     files.write_json(folder.path(MANIFEST), manifest | {"products": products})
 
 

@@ -15,8 +15,10 @@ from pipelines.readers.linking.sameness import are_far_apart, is_named_by_place,
 from pipelines.readers.records import UNNUMBERED
 from pipelines.readers.split import Split
 from pipelines.stages.alignment import Clues, matching, place, written_again
+from pipelines.stages.repeats import repeats_of_rows
 from schemas import Rewrite, Turn
 from schemas.errors import InputError
+from schemas.records import Repeat
 
 Earlier = Mapping[str, Sequence[Rewrite]]
 
@@ -42,6 +44,7 @@ class Dialogue(NamedTuple):
     repeated: int = 0  # turns that were read again, and are left out
     relinked: int = 0  # earlier runs' turns that linking brought along, and are left out
     is_late: bool = False  # one run over all the logs would put a new turn before an earlier one
+    repeats: Sequence[Repeat] = ()  # the row that stands for each turn that is left out
 
 
 def as_history(row: Rewrite) -> Rewrite:
@@ -162,7 +165,7 @@ def _relinked(
     if not rows:
         return Dialogue(turns)
     dialogue = _behind(turns, rows, repeats, is_own=False, is_numbered=is_numbered)
-    return dialogue._replace(repeated=0, relinked=len(repeats))
+    return dialogue._replace(repeated=0, relinked=len(repeats), repeats=())
 
 
 def _behind(
@@ -170,8 +173,9 @@ def _behind(
 ) -> Dialogue:
     """A log's own indices are kept. Others go on from the last, unless they are free already."""
     positions = [at for at in range(len(turns)) if at not in repeats]
+    paired = repeats_of_rows([turns[at] for at in sorted(repeats)], rows)
     if not (new := [turns[at] for at in positions]):
-        return Dialogue([], rows, len(repeats))
+        return Dialogue([], rows, len(repeats), repeats=paired)
     free, latest = max(row.turn_index for row in rows) + 1, max(times(rows), default=None)
     is_late = (
         positions[0] < max(repeats, default=0)
@@ -180,7 +184,7 @@ def _behind(
     )
     if not is_own and not (is_numbered and new[0].turn_index >= free):
         new = [replace(turn, turn_index=index) for index, turn in enumerate(new, free)]
-    return Dialogue(new, rows, len(repeats), is_late=is_late)
+    return Dialogue(new, rows, len(repeats), is_late=is_late, repeats=paired)
 
 
 def _refuse_reused_id(turn: Turn) -> None:

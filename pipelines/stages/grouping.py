@@ -11,7 +11,7 @@ from apache_beam.metrics import Metrics
 from pipelines.readers.dialogues import count_duplicates, redacted, reject_if_too_long
 from pipelines.readers.linking.saved_chats import undated_id
 from pipelines.readers.redacting import withheld
-from pipelines.run.folder import EARLIER, LINKS, REJECTED, TURNS, RunFolder
+from pipelines.run.folder import EARLIER, LINKS, REJECTED, REPEATS, TURNS, RunFolder
 from pipelines.run.parts import part_name
 from pipelines.run.stored import PartFile
 from pipelines.run.tally import Tally
@@ -20,6 +20,7 @@ from pipelines.stages.continuing import Dialogue, LogKinds, as_history, by_id, g
 from pipelines.stages.sampling import is_sampled
 from schemas import Rejected, Turn, arrow
 from schemas.errors import InputError
+from schemas.records import Repeat
 
 # Chunks of new turns, tallies, and what comes from earlier runs.
 Group = tuple[int, Iterable[Any]]
@@ -90,14 +91,18 @@ class Grouper:
             if kept:
                 file = PartFile(self.folder.root, LINKS, part_name(group, number))
                 tally.files |= file.write(stored_links.to_table(kept))
+            repeats = stored_links.repeats_of(linked)
+            self._write_repeats(repeats, part_name(self.groups + group, number), tally)
             yield linked.turns
         self._reject(rejected, part_name(self.groups + group, 0), tally)
 
     def _written(self, group: int, slices: Iterable[Slice], tally: Tally) -> tuple[str, Tally]:
         rejected: list[Rejected] = []
         with _memory_explained():
-            for turns, earlier in slices:
-                dialogues = go_on(turns, by_id(chain.from_iterable(earlier)), self.kinds)
+            for number, (turns, earlier) in enumerate(slices):
+                dialogues = list(go_on(turns, by_id(chain.from_iterable(earlier)), self.kinds))
+                repeats = [each for dialogue in dialogues for each in dialogue.repeats]
+                self._write_repeats(repeats, part_name(group, number), tally)
                 for part in _parts(self._kept(dialogues, rejected, tally), self.part_size):
                     self._write_part(part, part_name(group, len(tally.parts)), tally)
         self._reject(rejected, part_name(group, 0), tally)
@@ -125,6 +130,15 @@ class Grouper:
         if rows := [row for dialogue in part for row in dialogue.earlier]:
             file = PartFile(self.folder.root, EARLIER, name)
             tally.files |= file.write(arrow.rewrites_to_table(rows))
+
+    def _write_repeats(self, repeats: list[Repeat], name: str, tally: Tally) -> None:
+        if repeats:
+            # In an order that does not depend on the shuffle, so that a redone file is the same.
+            repeats.sort(
+                key=lambda each: (each.source_file, each.source_line, each.source_place or "")
+            )
+            file = PartFile(self.folder.root, REPEATS, name)
+            tally.files |= file.write(arrow.repeats_to_table(repeats))
 
     def _reject(self, rejected: list[Rejected], name: str, tally: Tally) -> None:
         """A split numbers its files from 1, which leaves 0 to the groups."""

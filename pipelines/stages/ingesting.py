@@ -14,7 +14,16 @@ from pipelines.readers.reading import ReadCounts, read_split, worded
 from pipelines.readers.split import Split
 from pipelines.run import progress
 from pipelines.run.fingerprints import InputFile
-from pipelines.run.folder import EARLIER, INGEST, LINKS, REJECTED, REWRITES, TURNS, RunFolder
+from pipelines.run.folder import (
+    EARLIER,
+    INGEST,
+    LINKS,
+    REJECTED,
+    REPEATS,
+    REWRITES,
+    TURNS,
+    RunFolder,
+)
 from pipelines.run.parts import FIRST_PART, part_name
 from pipelines.run.stored import PartFile
 from pipelines.run.tally import Tally
@@ -29,7 +38,7 @@ from schemas import Rejected, Turn, arrow
 # A reader holds this many characters before it passes them on; a row weighs some more.
 _HELD_CHARACTERS = 16 * 2**20
 _ROW_WEIGHT = 400
-_TABLES = (TURNS, REJECTED, EARLIER, LINKS)
+_TABLES = (TURNS, REJECTED, EARLIER, LINKS, REPEATS)
 _logger = logging.getLogger(__name__)
 
 Source = tuple[int, Split, InputFile]

@@ -65,12 +65,26 @@ class Logs:
                     "out of --input"
                 )
 
+    def _formats(self) -> list[dict[str, Any]]:
+        """What each file was recognised as, so that an export need not find that out again."""
+        formats: dict[str, dict[str, Any]] = {}
+        for split in self.splits:
+            found = {
+                "file_type": split.file_type,
+                "shape": split.shape,
+                "product": split.product.title,
+                "column": split.settings.column,
+            }
+            if split.start == 0:
+                formats.setdefault(str(found), found | {"paths": []})["paths"].append(split.path)
+        return list(formats.values())
+
     def described(self) -> dict[str, Any]:
         """For `run.json`."""
         runs = zip(self.earlier_paths, self._earlier_runs, strict=True)
         return {
             "inputs": [file.described() for file in self.files],
-            "products": sorted({split.product.title for split in self.splits} - {""}),
+            "formats": self._formats(),
             "after": [{"path": path, "id": run["id"]} for path, run in runs],
             "passed_over": list(self.passed_over),
         }

@@ -14,8 +14,10 @@ import pyarrow as pa
 
 from pipelines.readers.linking.link import link
 from pipelines.readers.linking.links import Linked, Node, Relinked, Requested, recast
+from pipelines.stages.repeats import repeat_of
 from schemas import Rejected, Turn, arrow
 from schemas.errors import AccountingError
+from schemas.records import Repeat
 
 _KINDS: dict[str, type[Turn]] = {"turn": Turn, "node": Node, "requested": Requested}
 _NAMES = {kind: name for name, kind in _KINDS.items()}
@@ -40,6 +42,18 @@ class _EarlierPath(str):
     """The path of an earlier run's turn. Today's file may have that name, line and words too."""
 
 
+def _as_earlier(turn: Turn) -> Turn:
+    return replace(turn, source_file=_EarlierPath(turn.source_file))
+
+
+def _is_earlier(turn: Turn) -> bool:
+    return type(turn.source_file) is _EarlierPath
+
+
+def repeats_of(linked: Linked) -> list[Repeat]:
+    return [repeat_of(turn, first, is_earlier=_is_earlier(first)) for turn, first in linked.repeats]
+
+
 def link_after(
     turns: list[Turn], earlier: Sequence[Sequence[Turn]], row_logs: Container[str | None]
 ) -> tuple[Linked, list[Turn]]:
@@ -54,24 +68,24 @@ def link_after(
     known = {record for run in earlier for record in _records(run).values()}
     again = {place for place, record in _records(turns).items() if record in known}
     new = [turn for turn in turns if _place(turn) not in again]
-    old = [[replace(t, source_file=_EarlierPath(t.source_file)) for t in run] for run in earlier]
+    old = [list(map(_as_earlier, run)) for run in earlier]
     whole = link(new, row_logs, old)
     given = len(new) + sum(map(len, old))
     if given + whole.copied != len(whole.turns) + whole.repeated + whole.rejected_turns:
         raise AccountingError(f"linking did not account for all of its {given} turns")
     linked = _going_on(whole, new)
     linked.repeated += len(turns) - len(new)
+    linked.repeats = [pair for pair in whole.repeats if not _is_earlier(pair[0])]
+    linked.repeats += ((turn, _as_earlier(turn)) for turn in turns if _place(turn) in again)
     return linked, _to_keep(new, chain(new, *earlier), linked.turns)
 
 
 def _going_on(whole: Linked, new: list[Turn]) -> Linked:
     """The dialogues that have one of the `new` turns, and what became of those."""
-    written = [turn for turn in whole.turns if type(turn.source_file) is not _EarlierPath]
+    written = [turn for turn in whole.turns if not _is_earlier(turn)]
     ids = {turn.dialogue_id for turn in written}
     turns = [
-        recast(turn, Relinked, source_file=str(turn.source_file))
-        if type(turn.source_file) is _EarlierPath
-        else turn
+        recast(turn, Relinked, source_file=str(turn.source_file)) if _is_earlier(turn) else turn
         for turn in whole.turns
         if turn.dialogue_id in ids
     ]

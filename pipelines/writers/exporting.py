@@ -123,7 +123,7 @@ def _write_view(
     if not logs or any(log.shape == "ingested" for log in logs):
         raise InputError("the run's logs are not known; export with --as openai or --as turns")
     style = replace(sources.style_of(logs), is_exact=settings.exact)
-    with closing(Index(series.rewrites(), sources.rejected_in(folders))) as index:
+    with closing(sources.index_of(series, folders)) as index:
         items = (item for log in logs for item in originals.items_of(log, index, settings.replace))
         count = _write(items, style, path)
         return Exported(path, view, count, warnings=list(_not_matched(index)))

@@ -127,7 +127,7 @@ def _edited(
             edited.append(new)
             start = end + 1
         return edited if "\n".join(edited) == rewrite else [rewrite, *emptied]
-    if with_plain_ends(whole) == text:
+    if with_plain_ends(whole).strip() == text.strip():
         return [rewrite, *emptied]
     if without_reasoning(whole) == text:
         return [whole.removesuffix(text) + rewrite, *emptied]

@@ -11,14 +11,19 @@ import pyarrow.parquet as pq
 from pipelines import files
 from pipelines.readers import ReadSettings
 from pipelines.readers.discovery.planning import plan_reading
+from pipelines.readers.product import Product
+from pipelines.readers.products import PRODUCTS
 from pipelines.readers.split import Split
 from pipelines.run.fingerprints import look_at
-from pipelines.run.folder import REJECTED, TURNS, RunFolder
+from pipelines.run.folder import REJECTED, REPEATS, REWRITES, TURNS, RunFolder
 from pipelines.run.parts import PART_NAME
 from pipelines.run.series import Series
+from pipelines.writers.index import Index, Run
 from pipelines.writers.items import Style
-from schemas import Rejected
+from pipelines.writers.older_runs import TextIndex
+from schemas import Rejected, Rewrite, arrow
 from schemas.errors import InputError
+from schemas.records import Repeat
 
 _REMEDY = "put it back, or export without it: --as openai or --as turns"
 _BLOCK_BYTES = 2**16
@@ -26,7 +31,10 @@ _BLOCK_BYTES = 2**16
 
 def runs_that_read_logs(series: Series) -> list[RunFolder]:
     """The runs themselves, and those whose `turns` they took as input."""
-    folders = list(series.folders)
+    return _with_sources(list(series.folders))
+
+
+def _with_sources(folders: list[RunFolder]) -> list[RunFolder]:
     for folder in folders:
         for file in folder.read_run()["inputs"]:
             if (earlier := run_holding(file["path"])) and earlier not in folders:
@@ -48,17 +56,51 @@ def logs_of(folders: list[RunFolder]) -> list[Split]:
         for file in run["inputs"]:
             if not run_holding(file["path"]):
                 readers[file["path"]] = file, number
-    logs = []
+    logs: list[Split] = []
     for number, run in enumerate(runs):
         own = [file for file, reader in readers.values() if reader == number]
         for file in own:
             _check_unchanged(file)
-        given = {
-            name: v for name, v in run["settings"].items() if name in ReadSettings.model_fields
-        }
-        if own:
-            logs += plan_reading([file["path"] for file in own], ReadSettings(**given), sys.maxsize)
+        chosen = {k: v for k, v in run["settings"].items() if k in ReadSettings.model_fields}
+        if "formats" in run:
+            formats = {path: each for each in run["formats"] for path in each["paths"]}
+            logs += (_as_read(file, formats[file["path"]], chosen) for file in own)
+        elif own:
+            logs += plan_reading(
+                [file["path"] for file in own], ReadSettings(**chosen), sys.maxsize
+            )
     return logs
+
+
+def _as_read(file: dict[str, Any], found: dict[str, Any], settings: dict[str, Any]) -> Split:
+    return Split(
+        path=file["path"],
+        file_size=file["bytes"],
+        size=file["bytes"],
+        file_type=found["file_type"],
+        shape=found["shape"],
+        settings=ReadSettings(**settings | {"column": found["column"]}),
+        product=next((each for each in PRODUCTS if each.title == found["product"]), Product()),
+    )
+
+
+def index_of(series: Series, folders: list[RunFolder]) -> Index:
+    """`folders` are those that read the logs."""
+    if not all("formats" in folder.read_run() for folder in folders):
+        return TextIndex(series.rewrites(), rejected_in(folders))
+    runs = [Run(_rows_in(folder), _repeats_in(folder)) for folder in series.folders]
+    return Index(runs, rejected_in(folders))
+
+
+def _rows_in(folder: RunFolder) -> Iterator[list[Rewrite]]:
+    return map(folder.read_rewrites, folder.parts(REWRITES))
+
+
+def _repeats_in(folder: RunFolder) -> Iterator[Repeat]:
+    """With those of the runs whose `turns` it took as input."""
+    for each in _with_sources([folder]):
+        for part in each.parts(REPEATS):
+            yield from arrow.table_to_repeats(part.read())
 
 
 def style_of(logs: list[Split]) -> Style:

@@ -90,6 +90,17 @@ def test_a_dialogue_that_crosses_days_is_exported_whole(tiny_checkpoint, tmp_pat
     assert [message["content"] for message in chat["messages"]] == expected
 
 
+def test_a_turn_of_overlapping_requests_has_its_rewrite_in_each(tiny_checkpoint, tmp_path):
+    said = [{"role": row["role"], "content": row["text"]} for row in copy_task(1)]
+    logged = [{"session_id": 1, "messages": said[:n], "response": "Good."} for n in (3, 5)]
+    monday, tuesday = tmp_path / "monday", tmp_path / "tuesday"
+    assert run(write_log(tmp_path / "1.jsonl", logged[:1]), monday, tiny_checkpoint) == 0
+    later = write_log(tmp_path / "2.jsonl", logged[1:])
+    assert run(later, tuesday, tiny_checkpoint, "--after", monday) == 0
+    found = exported(tmp_path / "out.jsonl", "--input", monday, "--input", tuesday, "--replace")
+    assert [each["messages"][2]["content"] for each in found] == [copy_task(1)[2]["reference"]] * 2
+
+
 def test_a_log_replaced_under_its_name_is_exported_with_a_warning(
     tiny_checkpoint, tmp_path, capsys
 ):

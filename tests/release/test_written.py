@@ -62,7 +62,7 @@ def test_a_checkpoint_rewrites_the_ingested_turns_as_it_did(kind):
     run(rewrite, f"--input ingested --model {kind} --output new --precision fp32")
     then = f"{kind}-run/rewrites"
     assert rows("new/rewrites", OUTCOME) == rows(then, OUTCOME)
-    assert rows("new/turns") == rows("ingested/turns")
+    assert rows("new/turns") == [row | {"source_place": None} for row in rows("ingested/turns")]
     confidences = ([row["confidence"] for row in rows(table)] for table in ("new/rewrites", then))
     assert next(confidences) == pytest.approx(next(confidences), abs=1e-4)
 

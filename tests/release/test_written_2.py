@@ -33,7 +33,7 @@ def test_every_value_of_a_run_is_read():
     read = [asdict(row) for part in folder.parts(REWRITES) for row in folder.read_rewrites(part)]
     for stored, row in zip(pq.read_table(folder.path(REWRITES)).to_pylist(), read, strict=True):
         row |= {"history": list(row["history"]), "edits": list(row["edits"])}
-        assert row == stored | {"fault": None, "context": ()}
+        assert row == stored | {"fault": None, "context": (), "source_place": None}
 
 
 def test_its_checksums_are_still_checked(in_a_copy):

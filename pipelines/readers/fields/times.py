@@ -80,6 +80,11 @@ def _moment(value: object, settings: ReadSettings) -> datetime:
 def _from_text(text: str, settings: ReadSettings) -> datetime:
     if len(text) > _LONGEST:
         raise ValueError(text)
+    if text[4:5] == "-":  # Most logs write ISO 8601, which needs none of the patterns below.
+        try:
+            return datetime.fromisoformat(text)
+        except ValueError:
+            pass
     if not settings.time_unit and (compact := _COMPACT_DATE.fullmatch(text)):
         day, minute, second, fraction = compact.groups()
         return datetime.fromisoformat(f"{day}T{minute or '0000'}{second or '00'}.{fraction or 0}")

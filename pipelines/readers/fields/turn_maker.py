@@ -12,7 +12,7 @@ from pipelines.readers.fields.replies import replies_in
 from pipelines.readers.fields.speakers import Speaker
 from pipelines.readers.fields.times import parse_time, with_its_date
 from pipelines.readers.fields.values import as_label, as_text, as_turn_index, is_nothing
-from pipelines.readers.records import Record, Unsettled, as_json
+from pipelines.readers.records import Record, Unsettled, as_json, spelt_places
 from pipelines.readers.split import Split, Warnings
 from schemas import Turn
 
@@ -81,6 +81,7 @@ class TurnMaker:
             domain=as_label(get("domain"), "domain"),
             source_file=self.path,
             source_line=line,
+            source_place=spelt_places(message.places),
             extra=as_json(extra) if extra else None,
         )
 

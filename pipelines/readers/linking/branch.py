@@ -1,6 +1,6 @@
 """A dialogue that grows by requests, at a cost that depends on the request alone."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from pipelines.readers.linking.links import Requested
 from pipelines.readers.linking.sameness import Words, said, spoken, words
@@ -56,6 +56,21 @@ class Branch:
         self._extend(new[kept:])
         self._note(request)
 
+    def repeats_in(self, request: Request) -> list[tuple[Turn, Turn]]:
+        """The turns of the request that it was just given, each with the one that it holds."""
+        if not (new := spoken(request.turns)):
+            return []
+        kept = set(map(id, self.spoken[-len(new) :]))
+        if kept.isdisjoint(map(id, new)) and self.said[: len(new)] == request.said:
+            return list(zip(new, self.spoken, strict=False))
+        # From the end, and for each side apart: a client may cut the history or change replies.
+        return [
+            (turn, held)
+            for role in ("user", "assistant")
+            for turn, held in zip(_latest(new, role), _latest(self.spoken, role), strict=False)
+            if id(turn) not in kept and words(turn) == words(held)
+        ]
+
     def _note(self, request: Request) -> None:
         self.last = request
         self.logged.add(len(self.said))
@@ -85,6 +100,10 @@ class Branch:
 
 def is_reply(turn: Turn) -> bool:
     return isinstance(turn, Requested) and turn.is_reply
+
+
+def _latest(turns: Sequence[Turn], role: str) -> Iterator[Turn]:
+    return (turn for turn in reversed(turns) if turn.role == role)
 
 
 def _is_question(turn: Turn) -> bool:

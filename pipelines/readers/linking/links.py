@@ -46,6 +46,8 @@ class Linked:
     rejected: list[Rejected] = field(default_factory=list)
     rejected_turns: int = 0
     repeated: int = 0  # left out, as another record has them or a later try replaces them
+    # Each spoken turn that another record has, with that record's turn.
+    repeats: list[tuple[Turn, Turn]] = field(default_factory=list)
     copied: int = 0  # added, as the paths of a tree each have their common start
 
 

@@ -72,7 +72,8 @@ def _each_once(records: Records, linked: Linked) -> tuple[Records, Positions]:
             at = len(kept)
             kept.append(list(record))
         else:
-            known = set(map(words, kept[at]))
+            known = {words(turn): turn for turn in kept[at]}
+            linked.repeats += ((t, known[words(t)]) for t in record if words(t) in known)
             kept[at] += (edited := [turn for turn in record if words(turn) not in known])
             linked.repeated += len(record) - len(edited)
             if node.written_as:

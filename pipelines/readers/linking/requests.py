@@ -41,6 +41,7 @@ def join_session(dialogue_id: str, records: Records, linked: Linked) -> None:
             branch = _join(request, list({b: None for some in recent for b in some}))
             if not branch:
                 branches.append(branch := Branch(request))
+        linked.repeats += branch.repeats_in(request)
         for each in request.said:
             holders[each][branch] = None
             holders[each].move_to_end(branch)
@@ -69,6 +70,7 @@ def join_by_history(records: Records, linked: Linked) -> None:
             branch.go_on(request, len(branch.asked))
         else:
             branches.append(branch := Branch(request))
+        linked.repeats += branch.repeats_in(request)
         waiting[tuple(branch.said)][branch], last_sent[sent] = None, branch
         lengths.add(len(branch.said))
     names: set[str] = set()
@@ -88,18 +90,22 @@ def _hand_over(branch: Branch, dialogue_id: str, linked: Linked) -> None:
 
 def _each_once(records: Records, linked: Linked) -> list[Request]:
     """Without the requests that were logged twice, as where two exports overlap."""
-    requests, first_in = [], dict[Hashable, str | None]()
+    requests, first_in = [], dict[Hashable, list[Turn]]()
     for request in map(Request, records):
         last = request.turns[-1]
         key = tuple(map(words, request.turns)), _own_id(last), last.timestamp
         is_timed = last.timestamp and last.timestamp.time() != time()
         if key in first_in and (
             _own_id(last)
-            or (first_in[key] != last.source_file and (is_timed or is_long(request.said)))
+            or (
+                first_in[key][-1].source_file != last.source_file
+                and (is_timed or is_long(request.said))
+            )
         ):
             linked.repeated += len(request.turns)
+            linked.repeats += zip(request.turns, first_in[key], strict=True)
         else:
-            first_in.setdefault(key, last.source_file)
+            first_in.setdefault(key, request.turns)
             requests.append(request)
     return requests
 

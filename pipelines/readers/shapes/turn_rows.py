@@ -161,7 +161,7 @@ def _columns_or_paths(
 
 
 def is_ingested(record: Record, settings: ReadSettings) -> bool:
-    return record.keys() == _TURN_FIELDS
+    return record.keys() | {"source_place"} == _TURN_FIELDS  # Formats 1 and 2 had no place.
 
 
 def ingested_turns(record: Record, line: int, maker: TurnMaker) -> list[Turn]:

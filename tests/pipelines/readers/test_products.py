@@ -35,7 +35,7 @@ def test_zendesk_is_read_with_the_flags_of_its_warning(said, caplog):
 def test_a_product_is_named(write, name, title):
     logs = Logs.find([write(name, PRODUCTS[name])], ReadSettings())
     assert logs.splits[0].description.startswith(title or "JSON Lines")
-    assert logs.described()["products"] == [title] * bool(title)
+    assert [each["product"] for each in logs.described()["formats"]] == [title]
 
 
 def test_zendesks_notes_are_private_inside_a_ticket_too(said):

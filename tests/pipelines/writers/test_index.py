@@ -1,54 +1,85 @@
-"""Finding a record's results, where the log is not the one that every run read."""
+"""Each turn of a log gets the row that stands for it, whichever day's run wrote that row."""
 
+import json
 from contextlib import closing
-from dataclasses import asdict, replace
-from datetime import UTC, datetime
+from dataclasses import asdict
 
-from pipelines.writers.index import Index
-from pipelines.writers.views import openai_dialogues, user_turns
-from schemas import Rewrite, Term, Turn
+import pytest
 
-
-def turn(dialogue_id, line, text="And its price?", **more):
-    place = {"source_file": "log", "source_line": line}
-    return Turn(dialogue_id=dialogue_id, turn_index=0, role="user", text=text, **place, **more)
-
-
-def row(turn, rewrite=None):
-    status = "rewritten" if rewrite else "unchanged"
-    return Rewrite(**asdict(turn), rewrite=rewrite or turn.text, status=status)
+from pipelines.readers import ReadSettings
+from pipelines.readers.discovery.planning import plan_reading
+from pipelines.readers.reading import read_split
+from pipelines.stages import stored_links
+from pipelines.stages.continuing import LogKinds, by_id, go_on
+from pipelines.writers.index import Index, Run
+from pipelines.writers.records_as_written import read_items
+from schemas import Rewrite, arrow
+from tests.pipelines.stages.test_alignment import chat, message, node, rows, second
 
 
-def test_the_turns_of_a_replaced_log_are_counted_as_lacking():
-    monday = [row(turn("a", 1), "Monday's"), row(turn("a", 2, "Thanks"))]
-    with closing(Index([monday, [row(turn("b", 1), "Tuesday's")]], [])) as index:
-        assert index.results("log", 1, [turn("b", 1)])[0].rewrite == "Tuesday's"
-        assert index.unplaced == 2
+@pytest.fixture
+def last_day(tmp_path):
+    """Runs the days. Gives the indices of the last log's user turns, and the two counts."""
+
+    def last_day(*days, is_rotated=False, first_named=0):
+        links, written, runs = [], [], []
+        for number, records in enumerate(days):
+            path = tmp_path / ("log.jsonl" if is_rotated else f"{number}.jsonl")
+            path.write_text("".join(json.dumps(record) + "\n" for record in records))
+            [log] = plan_reading([str(path)], ReadSettings())
+            kinds = LogKinds.of([log])
+            linked, kept = stored_links.link_after(list(read_split(log)), links, kinds.row_logs)
+            links.append(stored_links.from_table(stored_links.to_table(kept)))
+            dialogues = list(go_on(linked.turns, by_id(written), kinds))
+            new = [
+                Rewrite(**asdict(turn), rewrite=str(turn.turn_index), status="rewritten")
+                for dialogue in dialogues
+                for turn in dialogue.turns
+            ]
+            written += new
+            repeats = stored_links.repeats_of(linked) + [r for d in dialogues for r in d.repeats]
+            runs.append(Run([new], arrow.table_to_repeats(arrow.repeats_to_table(repeats))))
+        with closing(Index(runs[first_named:], [])) as index:
+            found = [index.found_in(log, line, record) for line, record, _ in read_items(log)]
+            asked = (
+                sorted(f.result.rewrite for f in each if f.result.text.islower()) for each in found
+            )
+            return " ".join(filter(None, map("".join, asked))), index.uncovered
+
+    return last_day
 
 
-def test_a_row_of_a_run_that_is_not_named_takes_no_other_rows_rewrite():
-    with closing(Index([[row(turn("a", 9), "Tuesday's")]], [])) as index:
-        assert index.results("log", 1, [turn("a", 1)]) == [None]
-
-
-def test_a_row_that_a_later_export_moved_is_found_by_its_time():
-    times = [datetime(2024, 3, day, tzinfo=UTC) for day in (1, 2)]
-    rows = [row(turn("a", i, timestamp=time), f"day {i}") for i, time in enumerate(times, 1)]
-    with closing(Index([rows], [])) as index:
-        moved = [index.results("log", 7, [turn("a", 7, timestamp=time)])[0] for time in times]
-        assert [result.rewrite for result in moved] == ["day 1", "day 2"] and not index.unplaced
-
-
-def test_a_prompt_kept_in_extra_opens_the_openai_view():
-    [item] = openai_dialogues([[row(turn("a", 1, extra='{"system": "Be brief."}'))]], True)
-    assert item.record["messages"][0] == {"role": "system", "content": "Be brief."}
-
-
-def test_the_turns_view_keeps_its_names_and_a_logs_own_values():
-    asked = row(turn("a", 1, extra='{"status": "open", "content": [{"type": "image_url"}]}'))
-    [item] = user_turns([[replace(asked, context=(Term("Dune", 0.5),))]], False)
-    assert list(item.record.items())[-2:] == [
-        ("context", [{"term": "Dune", "weight": 0.5}]),
-        ("log_status", "open"),
+def requests(*said):
+    return [
+        {"session_id": "s", "messages": list(map(message, each[:-1])), "response": each[-1]}
+        for each in said
     ]
-    assert item.record["status"] == "unchanged"
+
+
+@pytest.mark.parametrize("is_rotated", [False, True])
+@pytest.mark.parametrize(
+    ("days", "indices"),
+    [
+        ([requests("aA", "aAyB", "yByC", "yCyD")], "0 02 24 46"),
+        ([requests("aAyB", "aA")], "02 0"),
+        ([requests("aA", "aAyB"), requests("aAyByC")], "024"),
+        ([requests("aA"), requests("aA", "aAyB"), requests("aA", "aAyB", "yByC")], "0 02 24"),
+        ([rows("yAyBcC"), rows("yBcCyD")], "2 4 6"),
+        ([rows("aAbB", second), rows("bBcC", second)], "2 4"),
+        ([chat("yAyB"), chat("yAyByC")], "024"),
+        (
+            [[node("a", None), node("A", "a")], [node("a", None), node("A", "a"), node("b", "A")]],
+            "0 2",
+        ),
+    ],
+)
+def test_a_repeat_has_the_row_of_its_own_first_reading(last_day, days, indices, is_rotated):
+    assert last_day(*days, is_rotated=is_rotated) == (indices, 0)
+
+
+def test_a_repeat_of_a_run_that_is_not_named_is_counted(last_day):
+    assert last_day(rows("yAyBcC"), rows("yBcCyD"), first_named=1) == ("6", 2)
+
+
+def test_a_replaced_logs_rows_are_not_put_into_its_successor(last_day):
+    assert last_day(chat("aAbB"), chat("x", name="d"), is_rotated=True) == ("0", 0)

@@ -19,12 +19,17 @@ from hypothesis import strategies as st
 from openpyxl.xml.constants import SHARED_STRINGS
 
 from pipelines.readers import ReadSettings, read_dialogues
+from pipelines.readers.dialogues import assemble
 from pipelines.readers.discovery.planning import plan_reading
+from pipelines.readers.linking.link import link, row_logs_of
+from pipelines.readers.reading import read_split
+from pipelines.stages.stored_links import repeats_of
 from pipelines.writers.filetypes import WRITERS
-from pipelines.writers.index import Index
+from pipelines.writers.index import Index, Run
+from pipelines.writers.older_runs import TextIndex
 from pipelines.writers.originals import items_of
 from pipelines.writers.sources import style_of
-from schemas import Edit, Rewrite
+from schemas import Edit, Rewrite, Turn
 from schemas.errors import InputError
 from tests.pipelines.products import MESSAGES, PRODUCTS, Q1, Q2, parts, table
 from tests.pipelines.traces import TRACES
@@ -45,14 +50,17 @@ def rewritten(turn, edit):
 
 @pytest.fixture
 def export(tmp_path):
-    def export(name, content, to=None, replace=False, edit=True, exact=False):
+    def export(name, content, to=None, replace=False, edit=True, is_old=False, exact=False):
         if isinstance(content, list):
             content = "".join(json.dumps(record) + "\n" for record in content)
         (path := tmp_path / name).write_bytes(content.encode() if type(content) is str else content)
-        dialogues, rejected = read_dialogues(path)
-        rows = [[rewritten(turn, edit) for turn in turns] for turns in reversed(dialogues)]
         [log], out = plan_reading([str(path)], ReadSettings()), io.BytesIO()
-        with closing(Index(rows, rejected)) as index:
+        items = list(read_split(log))
+        linked = link([item for item in items if isinstance(item, Turn)], row_logs_of([log]))
+        rejected = [item for item in items if not isinstance(item, Turn)]
+        rows = [[rewritten(turn, edit) for turn in turns] for turns in assemble(linked.turns)[::-1]]
+        run = Run(rows, repeats_of(linked))
+        with closing(TextIndex(rows, rejected) if is_old else Index([run], rejected)) as index:
             style = dataclasses.replace(style_of([log]), is_exact=exact)
             WRITERS[to or path.suffix](items_of(log, index, replace), style, out)
             assert index.unplaced == index.uncovered == 0
@@ -93,6 +101,23 @@ def test_a_rewrite_beside_the_content_leaves_the_dialogue_as_it_was(export, tmp_
     assert sorted([(t.role, t.text) for t in turns] for turns in now) == sorted(
         [(t.role, t.text) for t in turns] for turns in then
     )
+
+
+@pytest.mark.parametrize("name", ["chatgpt.json", "langgraph.jsonl", "litellm_spend.csv"])
+def test_a_run_that_stored_no_places_exports_the_same(export, name):
+    assert export(name, PRODUCTS[name], is_old=True) == export(name, PRODUCTS[name])
+
+
+def test_an_older_runs_html_is_found_though_it_is_now_read_plainly(tmp_path):
+    (path := tmp_path / "log.csv").write_text(
+        table("chat_id,role,body", [1, "user", f"<p>{Q2}</p>"])
+    )
+    [[turn]], _ = read_dialogues(path, ReadSettings(text_format="html"))
+    [log] = plan_reading([str(path)], ReadSettings())
+    with closing(TextIndex([[rewritten(turn, True)]], [])) as index:
+        [item] = items_of(log, index, True)
+        assert index.unplaced == index.uncovered == 0
+    assert item.record["body"] == "<p>When was Herbert &amp; Co born?</p>"
 
 
 def test_messages_keep_their_nulls_calls_and_unknown_fields(export):
