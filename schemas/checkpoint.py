@@ -93,7 +93,6 @@ class GateConfig(Settings):
 class VerifierConfig(Settings):
     backbone: Backbone
     lora_rank: int = Field(16, ge=0)
-    adapted_layers: int | None = Field(None, ge=1, description="the top layers; by default all")
     history_tokens: int = Field(72, ge=8)
 
 

@@ -18,6 +18,7 @@ class Source(Settings):
     input: str
     generator_passes: float = Field(1.0, ge=0)
     gate_passes: float = Field(1.0, ge=0)
+    verifier_passes: float = Field(1.0, ge=0, description="over its turns that have verdicts")
     dev_share: Share = 0.0
     policy: Policy = Field("full", description="which one the references follow")
     complete_share: Share = Field(1.0, description="of its complete turns, for the generator")
@@ -85,7 +86,6 @@ class VerifierRecipe(Schedule):
     enabled: bool = Field(False, description="add a verifier; an inherited one is kept")
     backbone: str = "cross-encoder/nli-deberta-v3-xsmall"
     lora_rank: int = Field(16, ge=0)
-    adapted_layers: int | None = Field(None, ge=1)
     history_tokens: int = Field(72, ge=8)
     batch_size: int = Field(4, ge=1, description="turns, each with all its candidates")
     corrupted_share: Share = Field(0.5, description="of turns, which gain a spoilt reference")

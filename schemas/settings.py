@@ -40,8 +40,8 @@ class RewriteSettings(Settings):
     )
     effort: Effort = Field(
         "balanced",
-        description="fast runs the editor alone; balanced gives the generator what the editor is "
-        "unsure of; best gives it every turn that needs a rewrite",
+        description="fast runs the editor alone; balanced also has the generator propose two "
+        "rewrites of each turn in need, and best four",
     )
     gate: bool = Field(True, description="skip complete turns and drop another domain's history")
     min_confidence: float | None = Field(
@@ -50,7 +50,7 @@ class RewriteSettings(Settings):
         le=1,
         description="keep the text where a rewrite is less confident; by default the checkpoint's",
     )
-    beams: int = Field(1, ge=1, le=64, description="beam width; 1 is greedy")
+    beams: int = Field(1, ge=1, le=64, description="the least number of candidates, or the beam width")
     precision: Literal["auto", "fp32", "bf16", "int8"] = Field(
         "auto",
         description="auto is the first of bf16, int8 and fp32 that the device has natively; "

@@ -7,6 +7,7 @@ from itertools import islice
 import regex
 
 from cgm_core.text.english import POINTING_WORD, SIGN_OFF
+from cgm_core.text.words import SENTENCE
 from schemas import Edit
 
 Span = tuple[int, int]
@@ -23,7 +24,6 @@ _ASIDE = regex.compile(
     r"|(?<=[.!?)\n] ?)[-–—] ?[A-Z][A-Za-z]{0,11}\s*+\Z"
     rf"|{SIGN_OFF}\s*+\Z"
 )
-_SENTENCE = regex.compile(r"```.*?```|\S[^\n]*?(?:[.!?]+(?=\s)|(?=\n)|\Z)", regex.DOTALL)
 _WORD = regex.compile(r"\S+")
 
 
@@ -90,7 +90,7 @@ def _opening_and_pointer(text: str, spans: list[Span]) -> list[Span]:
     sentences = [
         sentence.span()
         for start, end in spans
-        for sentence in _SENTENCE.finditer(text, start, end)
+        for sentence in SENTENCE.finditer(text, start, end)
         if not sentence[0].startswith("```")
     ] or spans
     chosen: list[Span] = []

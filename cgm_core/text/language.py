@@ -15,6 +15,8 @@ ODDS_FOR_A_TURN_ALONE = 15
 ODDS_FOR_A_DIALOGUE = 2
 CHARACTERS_READ = 1000
 WORDS_IN_A_NAME = 2
+# With fewer, the identifier takes even "hello" for a foreign word.
+WORDS_OF_A_DIALOGUE = 12
 WORDS_FOR_A_TELLTALE = 5
 
 
@@ -35,6 +37,8 @@ def is_foreign(example: Example, language: str) -> bool:
     if odds <= 1 or (odds > ODDS_FOR_A_TURN_ALONE and not _may_be_a_name(example.text)):
         return odds > 1
     dialogue = " ".join((*example.history, example.text))
+    if dialogue.isascii() and len(dialogue.split(maxsplit=WORDS_OF_A_DIALOGUE)) < WORDS_OF_A_DIALOGUE:
+        return False
     return _odds_against(dialogue, language) > ODDS_FOR_A_DIALOGUE
 
 

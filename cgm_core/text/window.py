@@ -6,7 +6,7 @@ from itertools import islice
 
 import regex
 
-from cgm_core.text.words import SENTENCE_END, UNSPACED, plain_words
+from cgm_core.text.words import SENTENCE, UNSPACED, plain_words
 from schemas import Example
 
 SHORTEST_USEFUL_TOKENS = 6
@@ -63,7 +63,7 @@ def shorten(utterance: str, text: str, allowance: int, count: CountTokens) -> st
     if "\n" in utterance:
         messages = Example(tuple(utterance.split("\n")), text)
         return "\n".join(fit_history(messages, allowance, count).history)
-    sentences = [sentence for sentence in SENTENCE_END.split(utterance) if sentence.strip()]
+    sentences = SENTENCE.findall(utterance)
     topic = {word for word in plain_words(text) if len(word) > 3}
 
     def usefulness(index: int) -> tuple[int, int]:

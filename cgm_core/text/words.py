@@ -1,4 +1,4 @@
-"""Words as edits and the faithfulness rule count them."""
+"""Words and sentences, as edits and the rules count them."""
 
 import re
 from functools import lru_cache
@@ -15,7 +15,10 @@ LONGEST_WORD = 64
 UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}"
 LETTER = rf"[[\p{{L}}\p{{N}}_]--[{UNSPACED}]]"
 RUN = rf"{LETTER}(?:{LETTER}|\p{{M}})*"
-SENTENCE_END = regex.compile(r"(?<=[.!?])\s+|(?<=[。！？])")
+# A block of code counts as one sentence, and a line break ends any other.
+SENTENCE = regex.compile(
+    r"```.*?```|(?=\S)[^\n]*?(?:[.!?](?=\s)|[。！？]|(?=\n)|\Z)", regex.DOTALL
+)
 
 # Emoji and invisible characters match nothing here, so no edit ever touches them.
 _WORD = regex.compile(rf"[{UNSPACED}]|{RUN}|[\p{{P}}\p{{Sc}}\p{{Sm}}`^´]", regex.V1)

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from functools import cached_property, partial
-from math import ceil
 from pathlib import Path
 from random import Random
 from typing import Any
@@ -16,8 +15,9 @@ from cgm_core.rewriting.models import Checkpoint
 from cgm_core.training.data.corpus import Corpus
 from cgm_core.training.data.corruption import corrupted
 from cgm_core.training.data.lessons import Group, Mix, Teacher
-from cgm_core.training.data.samples import Dialogue, Sample, samples_of
+from cgm_core.training.data.samples import Dialogue, Sample, drawn, samples_of
 from cgm_core.training.data.transcripts import TranscriptTeacher
+from cgm_core.training.data.verdicts import JudgedTurn
 from cgm_core.training.loop import Loop, Progress, in_batches
 from cgm_core.verification.verifier import Lesson
 from schemas.errors import InputError
@@ -129,29 +129,33 @@ class Trainer:
         return packed(lessons, recipe.batch_size, seed), packed(dev, recipe.batch_size, seed)
 
     def _for_verifier(self, seed: int) -> Batches:
-        """Each epoch spoils other references."""
-        recipe, verifier, random = self._recipe.verifier, self._checkpoint.verifier, Random(seed)
-        assert verifier
+        recipe, corpus, random = self._recipe.verifier, self._corpus, Random(seed)
+        assert self._checkpoint.verifier
+        reader = self._checkpoint.verifier.reader
 
-        def batches(dialogues: Sequence[Dialogue], corrupted_share: float) -> list[list[Lesson]]:
+        def judged(dialogues: Sequence[Dialogue]) -> list[JudgedTurn]:
+            shape = self._config.generator
+            return [turn for one in dialogues for turn in corpus.verdicts.turns_of(one, shape)]
+
+        def batches(turns: list[JudgedTurn], corrupted_share: float) -> list[list[Lesson]]:
             lessons = []
-            for dialogue in dialogues:
-                for turn in self._corpus.verdicts.turns_of(dialogue, self._config.generator):
-                    candidates = dict(turn.candidates)
-                    is_spoilt = len(turn.reference) == 1 and random.random() < corrupted_share
-                    if is_spoilt and (made := corrupted(turn.digest, turn.reference[0], random)):
-                        candidates.setdefault((made[0],), made[1])
-                    reading = verifier.reader.read(turn.digest, list(candidates))
-                    lessons.append(Lesson(reading, tuple(candidates.values())))
-            random.shuffle(lessons)
+            for turn in random.sample(turns, len(turns)):
+                candidates = dict(turn.candidates)
+                is_spoilt = len(turn.reference) == 1 and random.random() < corrupted_share
+                if is_spoilt and (made := corrupted(turn.digest, turn.reference[0], random)):
+                    candidates.setdefault((made[0],), made[1])
+                reading = reader.read(turn.digest, list(candidates))
+                lessons.append(Lesson(reading, tuple(candidates.values())))
             size = recipe.batch_size
             return [lessons[start : start + size] for start in range(0, len(lessons), size)]
 
-        dialogues = [dialogue for _, own in self._corpus.training for dialogue in own]
-        epochs = [batches(dialogues, recipe.corrupted_share) for _ in range(ceil(recipe.epochs))]
-        training = [batch for epoch in epochs for batch in epoch]
-        dev = batches(self._corpus.dev["full"], 0)[:VERIFIER_BATCHES_IN_A_CHECK]
-        return training[: ceil(recipe.epochs * len(epochs[0]))], dev
+        training = [
+            turn
+            for source, dialogues in corpus.training
+            for turn in drawn(judged(dialogues), recipe.epochs * source.verifier_passes, random)
+        ]
+        dev = batches(judged(corpus.dev["full"]), 0)[:VERIFIER_BATCHES_IN_A_CHECK]
+        return batches(training, recipe.corrupted_share), dev
 
     def _usual_rate(self, name: str) -> float:
         """Weights that already work need a gentler rate than new ones."""

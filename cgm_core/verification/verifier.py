@@ -44,7 +44,7 @@ class Verifier(nn.Module):
             raise CheckpointError(
                 f"a verifier needs a DeBERTa-v3, and {config.backbone.name} is not"
             )
-        add_adapter(self.encoder, config.lora_rank, config.adapted_layers)
+        add_adapter(self.encoder, config.lora_rank)
         self.reader = Reader(tokenizer, config)
         size = self.encoder.config.hidden_size
         self.signs = nn.Parameter(torch.zeros(len(Sign), size))

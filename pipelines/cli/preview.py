@@ -84,13 +84,13 @@ def preview(
         for turn in dialogue:
             console.print(_shown(turn))
     turns = round(share * _turns_in(sample, splits))
-    paces = _paces(rewriter, chosen, rewriting) if model.has_editor and rewriting.gate else {}
+    seconds_by_effort = _seconds_by_effort(rewriter, chosen, rewriting) if model.has_editor and rewriting.gate else {}
     if not rewriting.llm:
         # The first run also warmed the kernels up.
-        seconds_a_turn = paces.get(rewriting.effort, seconds_a_turn)
+        seconds_a_turn = seconds_by_effort.get(rewriting.effort, seconds_a_turn)
     console.print(f"\n{_estimate(sample, splits, turns, seconds_a_turn)}")
-    if paces:
-        console.print(_by_effort(paces, turns))
+    if seconds_by_effort:
+        console.print(_by_effort(seconds_by_effort, turns))
     if rewriting.llm:
         shown = [turn for dialogue in rewritten for turn in dialogue]
         console.print(forecast(ledger.usage, shown, turns, rewriting))
@@ -106,7 +106,7 @@ def _timed(rewriter: "Rewriter", chosen: list[Dialogue]) -> tuple[list[list[Rewr
     return rewritten, (time.perf_counter() - start) / sum(map(len, rewritten))
 
 
-def _paces(
+def _seconds_by_effort(
     rewriter: "Rewriter", chosen: list[Dialogue], rewriting: RewriteSettings
 ) -> dict[Effort, float]:
     """Seconds a turn, at each effort whose models are loaded."""
@@ -114,10 +114,10 @@ def _paces(
     return {effort: _timed(rewriter.local_at(effort), chosen)[1] for effort in efforts}
 
 
-def _by_effort(paces: dict[Effort, float], turns: int) -> str:
-    if "best" not in paces:
+def _by_effort(seconds_by_effort: dict[Effort, float], turns: int) -> str:
+    if "best" not in seconds_by_effort:
         return "To time the other efforts, which need the generator, preview without --effort fast."
-    times = (f"{effort} {duration(turns * pace)}" for effort, pace in paces.items())
+    times = (f"{effort} {duration(turns * seconds)}" for effort, seconds in seconds_by_effort.items())
     return f"The local models' time by --effort: {', '.join(times)}."
 
 

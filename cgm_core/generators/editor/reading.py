@@ -13,7 +13,7 @@ import regex
 from cgm_core.text.english import GLUE_WORDS
 from cgm_core.text.literals import find_literals
 from cgm_core.text.window import share_history
-from cgm_core.text.words import Word, is_mark, split_words
+from cgm_core.text.words import SENTENCE, Word, is_mark, split_words
 from schemas import Example
 
 MOST_TEXT_TOKENS = 128
@@ -24,7 +24,7 @@ SIGN_VALUES = (9, 2, 2, 5, 5, 2)
 
 _ROOT_LETTERS = 5
 _ROOT = regex.compile(rf"(\w{{1,{_ROOT_LETTERS}}})\w*")
-_BREAK = regex.compile(r"[.!?:;]\s|[\n。！？]")
+_CLAUSE_END = regex.compile(r"[:;](?=\s)")
 
 
 def root(key: str) -> str:
@@ -141,7 +141,8 @@ class Reader:
     def _new_said(self, text: str) -> Said:
         ids, offsets = self._encode(text)
         starts, ends = [start for start, _ in offsets], [end for _, end in offsets]
-        breaks = [match.start() for match in _BREAK.finditer(text)]
+        # A copied span stays within one clause.
+        breaks = sorted(m.end() - 1 for ends_at in (SENTENCE, _CLAUSE_END) for m in ends_at.finditer(text))
         literals = find_literals(text)
         within = {place for _, start, end in literals for place in range(start + 1, end)}
         edges = {place for _, start, end in literals for place in (start, end)}

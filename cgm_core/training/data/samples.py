@@ -4,6 +4,8 @@ import hashlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from random import Random
+from typing import TypeVar
 
 from cgm_core.rewriting.history import History, is_spoken
 from cgm_core.text.edits import apply_edits, find_edits
@@ -12,6 +14,7 @@ from schemas import Example, Turn
 from schemas.settings import Policy
 
 Dialogue = Sequence[Turn]
+Item = TypeVar("Item")
 
 
 @dataclass(frozen=True)
@@ -70,6 +73,12 @@ def as_read(focus: Focus, reference: str) -> tuple[str, str] | None:
     edits = find_edits(focus.whole, reference)
     within = list(focus.narrow(edits))
     return (focus.text, apply_edits(focus.text, within)) if within or not edits else None
+
+
+def drawn(items: Sequence[Item], passes: float, random: Random) -> list[Item]:
+    """Every item for each whole pass, and a random share of them for the rest."""
+    whole, rest = divmod(passes, 1)
+    return [*items] * int(whole) + random.sample(items, round(rest * len(items)))
 
 
 def split_dev(dialogues: Sequence[Dialogue], share: float) -> tuple[list[Dialogue], list[Dialogue]]:

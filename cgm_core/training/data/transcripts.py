@@ -1,14 +1,13 @@
 """Lessons for the transcript model: whole dialogues, drawn in a recipe's mix."""
 
 from collections.abc import Iterator, Sequence
-from math import floor
 from random import Random
 
 from cgm_core.generators.transcript.prompter import TranscriptPrompter
 from cgm_core.generators.transcript.teaching import Branch, Lesson
 from cgm_core.rewriting.history import History, is_spoken
 from cgm_core.text.edits import apply_edits, find_edits
-from cgm_core.training.data.samples import Dialogue, as_read
+from cgm_core.training.data.samples import Dialogue, as_read, drawn
 from cgm_core.training.data.verdicts import JudgedTurn
 from cgm_core.verification.rules import is_faithful
 from schemas import Turn
@@ -33,9 +32,7 @@ class TranscriptTeacher:
     def lessons(
         self, source: Source, dialogues: Sequence[Dialogue], passes: float
     ) -> Iterator[Lesson]:
-        whole = floor(passes)
-        rest = self._random.sample(dialogues, round((passes - whole) * len(dialogues)))
-        for dialogue in [*dialogues] * whole + rest:
+        for dialogue in drawn(dialogues, passes, self._random):
             if branches := tuple(self._branches(dialogue, source.policy, source.complete_share)):
                 yield Lesson(branches)
 

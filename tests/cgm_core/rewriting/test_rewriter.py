@@ -198,7 +198,8 @@ def test_a_turn_in_another_language_is_skipped(in_english, history, text):
     ("history", "text"),
     [
         (["Gabriel García Márquez?", "A novelist."], "When was he born?"),
-        ([], "hi"),
+        ([], "Hello"),
+        ([], "pandas cumsum"),
         ([], "hello, order status pls"),
         (["Your name, please?"], "Chloe Zhang"),
     ],
