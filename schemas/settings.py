@@ -50,11 +50,13 @@ class RewriteSettings(Settings):
         le=1,
         description="keep the text where a rewrite is less confident; by default the checkpoint's",
     )
-    beams: int = Field(1, ge=1, le=64, description="the least number of candidates, or the beam width")
-    precision: Literal["auto", "fp32", "bf16", "int8"] = Field(
+    beams: int = Field(
+        1, ge=1, le=64, description="the least number of candidates, or the beam width"
+    )
+    precision: Literal["auto", "fp32", "bf16", "fp16", "int8"] = Field(
         "auto",
-        description="auto is the first of bf16, int8 and fp32 that the device has natively; "
-        "int8 is for CPUs",
+        description="auto is the first of bf16, fp16, int8 and fp32 that the device has natively; "
+        "fp16 is for GPUs, and int8 for CPUs",
     )
     device: Device = Field("auto", description="auto, cpu, cuda or cuda:N")
     rewrite_roles: tuple[Literal["user", "assistant"], ...] = Field(

@@ -28,6 +28,10 @@ def add_adapter(backbone: Any, rank: int, top_layers: int | None = None) -> None
         # peft sees for itself that GPT-2's layers are transposed, and says so.
         warnings.filterwarnings("ignore", "fan_in_fan_out")
         inject_adapter_in_model(config, backbone)
+    # peft gives an adapter its layer's type, which would round the trained weights.
+    for weight in backbone.parameters():
+        if weight.requires_grad:
+            weight.data = weight.data.float()
 
 
 def merge_adapter(model: nn.Module) -> None:

@@ -4,6 +4,9 @@ import hashlib
 from pathlib import Path
 from typing import Any
 
+from safetensors import safe_open
+
+from cgm_core.checkpoint.hashes import has_weight_hash, weight_files, weight_hash
 from cgm_core.checkpoint.hub import Pretrained, fetch
 from schemas.checkpoint import Backbone
 from schemas.errors import CheckpointError
@@ -26,7 +29,7 @@ def describe(name: str) -> Backbone:
     is_local = folder == Path(name).expanduser()
     return Backbone(
         name=str(folder.resolve()) if is_local else name,
-        sha256=_weight_hash(folder),
+        sha256=weight_hash(folder),
         files=_file_hashes(folder),
         revision=None if is_local else folder.name,
     )
@@ -42,11 +45,16 @@ def load_tokenizer(backbone: Backbone) -> Any:
 
 
 def load_backbone(
-    backbone: Backbone, auto_class: Any, layers: int | None = None
+    backbone: Backbone, auto_class: Any, layers: int | None = None, *, as_stored: bool = False
 ) -> tuple[Any, Any]:
-    """The model, in fp32 and cut to its lowest `layers`, and its tokenizer."""
-    pretrained = Pretrained(backbone.name, _verified(backbone))
-    return pretrained.model(auto_class, layers, use_safetensors=True), pretrained.tokenizer()
+    """The model, in fp32 and cut to its lowest `layers`, and its tokenizer.
+
+    With `as_stored` the weights keep the type of their file, and are read when they are first used.
+    """
+    folder = _verified(backbone)
+    pretrained = Pretrained(backbone.name, folder)
+    dtype = _stored_type(folder) if as_stored else "float32"
+    return pretrained.model(auto_class, layers, dtype, use_safetensors=True), pretrained.tokenizer()
 
 
 def _verified(backbone: Backbone) -> Path:
@@ -57,7 +65,7 @@ def _verified(backbone: Backbone) -> Path:
             raise
         # A mirror or a copied cache may hold the main branch alone. The hashes tell if it will do.
         folder = fetch(backbone.name)
-    if _weight_hash(folder) != backbone.sha256:
+    if not has_weight_hash(folder, backbone.sha256):
         raise CheckpointError(
             f"the weights of {backbone.name} are not those that this checkpoint was trained on"
         )
@@ -69,15 +77,13 @@ def _verified(backbone: Backbone) -> Path:
     return folder
 
 
-def _weight_hash(folder: Path) -> str:
-    files = sorted(folder.glob("*.safetensors"))
-    if not files:
-        raise CheckpointError(f"{folder} holds no safetensors weights")
-    digest = hashlib.sha256()
-    for path in files:
-        with path.open("rb") as file:
-            hashlib.file_digest(file, lambda: digest)
-    return digest.hexdigest()
+def _stored_type(folder: Path) -> str:
+    """By the files themselves: a config may name a type that would round the weights."""
+    types = set()
+    for path in weight_files(folder):
+        with safe_open(path, "numpy") as file:
+            types |= {file.get_slice(name).get_dtype() for name in file.keys()}  # noqa: SIM118
+    return {("BF16",): "bfloat16", ("F16",): "float16"}.get(tuple(types), "float32")
 
 
 def _file_hashes(folder: Path) -> dict[str, str]:

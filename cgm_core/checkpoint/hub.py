@@ -62,15 +62,17 @@ class Pretrained:
 
         return self._load(AutoTokenizer, **options)
 
-    def model(self, auto_class: Any, layers: int | None = None, **options: Any) -> Any:
-        """In fp32, and cut to its lowest `layers`."""
+    def model(
+        self, auto_class: Any, layers: int | None = None, dtype: str = "float32", **options: Any
+    ) -> Any:
+        """Cut to its lowest `layers`."""
         config = self.config()
         if layers:
             config.num_hidden_layers = min(layers, config.num_hidden_layers)
         model, loaded = self._load(
             auto_class,
             config=config,
-            dtype="float32",
+            dtype=dtype,
             output_loading_info=True,
             # By default, on a GPU, transformers downloads kernels that no hash of ours covers.
             use_kernels=False,

@@ -10,8 +10,9 @@ from schemas.checkpoint import GeneratorConfig
 from schemas.errors import CheckpointError
 
 
-def _cgm(config: GeneratorConfig) -> Generator:
-    return (TranscriptGenerator if config.prompt == "transcript" else CGMGenerator).build(config)
+def _cgm(config: GeneratorConfig, as_stored: bool = False) -> Generator:
+    style = TranscriptGenerator if config.prompt == "transcript" else CGMGenerator
+    return style.build(config, as_stored)
 
 
 KINDS: dict[str, Callable[[GeneratorConfig], Generator]] = {
@@ -20,7 +21,10 @@ KINDS: dict[str, Callable[[GeneratorConfig], Generator]] = {
 }
 
 
-def build_generator(config: GeneratorConfig) -> Generator:
+def build_generator(config: GeneratorConfig, as_stored: bool = False) -> Generator:
+    """With `as_stored`, a CGM's frozen backbone is not copied to fp32: `prepare` must follow."""
+    if as_stored and config.kind == "cgm" and config.lora_rank:
+        return _cgm(config, as_stored)
     if config.kind not in KINDS:
         raise CheckpointError(f"there is no generator of kind {config.kind}: upgrade the package")
     return KINDS[config.kind](config)

@@ -63,7 +63,8 @@ def sped_up(model: Any, precision: str, frozen_layers: int = 0) -> Iterator[None
     """Within this, `model` trains in `precision`, and its lowest layers get no backward pass."""
     if precision == "auto":
         precision = choose_precision(precision, next(model.parameters()).device)
-    product = PRODUCTS[precision]
+    # In fp16, small gradients would round to 0.
+    product = PRODUCTS["fp32" if precision == "fp16" else precision]
     with ExitStack() as undo:
         for layer in model.modules():
             if isinstance(layer, LoraLayer):

@@ -11,6 +11,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import linear, silu
 
+from cgm_core.kernels.int8 import Int8Linear
 from cgm_core.kernels.tensors import rounded_up
 
 Product = Callable[[Tensor], Tensor]
@@ -37,24 +38,26 @@ def plain_product(weight: Tensor) -> Product:
     return partial(linear, weight=weight)
 
 
-class FusedLlama:
-    """Takes a backbone that is final: merged, on its device, and of its type."""
+def fuse(layer: Any, in_int8: bool) -> Layer:
+    """Takes a layer that is final: merged, on its device, and of its type.
 
-    def __init__(self, backbone: Any, product: Callable[[Tensor], Product]) -> None:
+    The layer itself, which padded batches use, goes on working from the same weights.
+    """
+    product = _quantised if in_int8 else _plain
+    return Layer(
+        layer.input_layernorm.weight,
+        product(layer.self_attn, ["q_proj", "k_proj", "v_proj"]),
+        product(layer.self_attn, ["o_proj"]),
+        layer.post_attention_layernorm.weight,
+        product(layer.mlp, ["gate_proj", "up_proj"]),
+        product(layer.mlp, ["down_proj"]),
+    )
+
+
+class FusedLlama:
+    def __init__(self, backbone: Any, layers: Sequence[Layer]) -> None:
         self._config, self._rotary = backbone.config, backbone.rotary_emb
-        self._last_norm = backbone.norm.weight
-        self._layers = [
-            Layer(
-                layer.input_layernorm.weight,
-                product(_stacked([attention.q_proj, attention.k_proj, attention.v_proj])),
-                product(_stacked([attention.o_proj])),
-                layer.post_attention_layernorm.weight,
-                product(_stacked([layer.mlp.gate_proj, layer.mlp.up_proj])),
-                product(_stacked([layer.mlp.down_proj])),
-            )
-            for layer in backbone.layers
-            for attention in [layer.self_attn]
-        ]
+        self._last_norm, self._layers = backbone.norm.weight, layers
 
     def __call__(self, hidden: Tensor, positions: Tensor, attend: Attend) -> Tensor:
         """The last hidden states [N, H], from embeddings in `hidden` that may be written over."""
@@ -82,12 +85,47 @@ class FusedLlama:
         return wide.mul_(scale).to(hidden.dtype).mul_(weight)
 
 
-def _stacked(layers: Sequence[nn.Linear]) -> Tensor:
+def _plain(parent: nn.Module, names: Sequence[str]) -> Product:
     """One matrix, of which the layers' own weights become views: it takes no more memory."""
+    layers = [getattr(parent, name) for name in names]
     weight = torch.cat([layer.weight for layer in layers])
     if weight.is_cpu and weight.dtype == torch.bfloat16:
         weight = weight.T.contiguous().T  # the layout that oneDNN reads quickest
     shares = weight.split([layer.out_features for layer in layers])
     for layer, share in zip(layers, shares, strict=True):
         layer.weight.data = share
-    return weight
+    return plain_product(weight)
+
+
+def _quantised(parent: nn.Module, names: Sequence[str]) -> Product:
+    """One product, whose parts take the layers' places."""
+    weights = [getattr(parent, name).weight for name in names]
+    product = Int8Linear(torch.cat(weights))
+    shared = _SharedProduct(product, [len(weight) for weight in weights])
+    for index, name in enumerate(names):
+        setattr(parent, name, _Part(shared, index))
+    return product
+
+
+class _SharedProduct:
+    """Projections of one input ask in turn, and the product is made once for them all."""
+
+    def __init__(self, product: Product, sizes: list[int]) -> None:
+        self._product, self._sizes = product, sizes
+        self._latest: tuple[Tensor, Sequence[Tensor]] | None = None
+
+    def part(self, index: int, inputs: Tensor) -> Tensor:
+        latest = self._latest
+        if latest is None or latest[0] is not inputs:
+            latest = inputs, self._product(inputs).split(self._sizes, -1)
+        self._latest = latest if index + 1 < len(self._sizes) else None
+        return latest[1][index]
+
+
+class _Part(nn.Module):
+    def __init__(self, shared: _SharedProduct, index: int) -> None:
+        super().__init__()
+        self._shared, self._index = shared, index
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        return self._shared.part(self._index, inputs)

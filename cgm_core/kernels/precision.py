@@ -6,6 +6,8 @@ from torch import nn
 from cgm_core.kernels.int8 import has_int8
 from schemas.errors import InputError
 
+HALF_TYPES = {"bf16": torch.bfloat16, "fp16": torch.float16}
+
 
 def choose_device(name: str) -> torch.device:
     if name == "auto":
@@ -19,13 +21,19 @@ def choose_device(name: str) -> torch.device:
 def choose_precision(name: str, device: torch.device) -> str:
     if name == "int8" and device.type != "cpu":
         raise InputError("precision int8 is for CPUs: choose device cpu, or another precision")
+    if name == "fp16" and device.type != "cuda":
+        raise InputError("precision fp16 is for GPUs: choose device cuda, or another precision")
     return native_precisions(device)[0] if name == "auto" else name
 
 
 def native_precisions(device: torch.device) -> list[str]:
     """The types for which `device` has instructions, the one that `auto` takes first."""
     if device.type == "cuda":
-        native = {"bf16": torch.cuda.is_bf16_supported(including_emulation=False)}
+        native = {
+            "bf16": torch.cuda.is_bf16_supported(including_emulation=False),
+            # Older GPUs have no tensor cores, and some run fp16 far slower than fp32.
+            "fp16": torch.cuda.get_device_capability(device) >= (7, 0),
+        }
     else:
         features = torch.cpu.get_capabilities()
         native = {
@@ -40,7 +48,7 @@ def has_bf16_kernels() -> bool:
     return torch.backends.mkldnn.is_available() and torch.ops.mkldnn._is_mkldnn_bf16_supported()
 
 
-def to_bf16(model: nn.Module) -> None:
+def to_half(model: nn.Module, precision: str) -> None:
     """Buffers keep fp32: rotary frequencies would lose too much."""
     for weight in model.parameters():
-        weight.data = weight.data.bfloat16()
+        weight.data = weight.data.to(HALF_TYPES[precision])

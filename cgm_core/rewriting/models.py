@@ -34,9 +34,11 @@ class Checkpoint:
         return {name: model for name in self.config.models if (model := getattr(self, name))}
 
     @classmethod
-    def build(cls, config: CheckpointConfig, *, with_generator: bool = True) -> "Checkpoint":
+    def build(
+        cls, config: CheckpointConfig, *, with_generator: bool = True, as_stored: bool = False
+    ) -> "Checkpoint":
         """With untrained adapters and heads."""
-        generator = build_generator(config.generator) if with_generator else None
+        generator = build_generator(config.generator, as_stored) if with_generator else None
         gate = None
         if config.gate:
             gate = (Editor if config.gate.editor else Gate)(config.gate, config.policies).eval()
@@ -45,13 +47,22 @@ class Checkpoint:
 
     @classmethod
     def load(
-        cls, folder: Path, *, with_gate: bool = True, with_generator: bool = True
+        cls,
+        folder: Path,
+        *,
+        with_gate: bool = True,
+        with_generator: bool = True,
+        as_stored: bool = False,
     ) -> "Checkpoint":
-        """A checkpoint with no editor cannot do without its generator."""
+        """A checkpoint with no editor cannot do without its generator.
+
+        `as_stored` spares an fp32 copy of the generator's backbone, where `prepare` comes next.
+        """
         config = read_config(folder)
         models = {name: unbundled(model, folder) for name, model in config.models.items()}
         config = config.model_copy(update=models | ({} if with_gate else {"gate": None}))
-        checkpoint = cls.build(config, with_generator=with_generator or not config.has_editor)
+        with_generator = with_generator or not config.has_editor
+        checkpoint = cls.build(config, with_generator=with_generator, as_stored=as_stored)
         for name, model in checkpoint.models.items():
             path = weights_file(folder, name)
             set_trained_weights(model, load_file(path), path)

@@ -61,7 +61,10 @@ class Rewriter:
             check_server(chosen)
         device = choose_device(chosen.device)
         checkpoint = Checkpoint.load(
-            locate(model), with_gate=chosen.gate, with_generator=chosen.effort != "fast"
+            locate(model),
+            with_gate=chosen.gate,
+            with_generator=chosen.effort != "fast",
+            as_stored=True,
         )
         checkpoint.prepare(device, chosen.precision)
         return cls(checkpoint, chosen)

@@ -56,6 +56,11 @@ def as_recorded(folder: RunFolder, settings: RewriteSettings) -> RewriteSettings
             "go on with CPUs like its first, or start again with --overwrite and a --precision "
             "that every worker has"
         )
+    if chosen == "fp16" and where.type != "cuda":
+        raise InputError(
+            f"the run in {folder.root} chose fp16, which needs a GPU: go on with one, "
+            "or start again with --overwrite and a --precision that every worker has"
+        )
     if chosen not in native_precisions(where):
         _logger.warning("the run chose %s, and keeps to it, though it is slow here", chosen)
     return settings.model_copy(update={"precision": chosen})

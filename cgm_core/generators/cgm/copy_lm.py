@@ -1,6 +1,7 @@
 """A causal language model with a copy head: what every CGM shares. Shapes are named in `heads`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import torch
@@ -9,9 +10,11 @@ from torch import Tensor, nn
 from cgm_core.checkpoint.adapters import add_adapter, merge_adapter
 from cgm_core.generators.cgm.heads import HEADS, Memory, mix, normalise
 from cgm_core.generators.search.tokens import Prompt
-from cgm_core.kernels.fused import FusedLlama, Product, can_fuse, plain_product
+from cgm_core.kernels.frozen import layers_of
+from cgm_core.kernels.fused import FusedLlama, Product, can_fuse, fuse
 from cgm_core.kernels.int8 import Int8Linear, quantise
-from cgm_core.kernels.precision import to_bf16
+from cgm_core.kernels.memory import release_freed_memory, widen
+from cgm_core.kernels.precision import HALF_TYPES, to_half
 from cgm_core.kernels.tensors import padded
 from schemas.checkpoint import GeneratorShape
 
@@ -33,18 +36,35 @@ class CopyLM(nn.Module):
         return self.lm.get_input_embeddings().weight.device  # type: ignore[no-any-return]
 
     def prepare(self, where: torch.device, precision: str) -> None:
-        """The copy head stays in fp32: it is small."""
-        merge_adapter(self)
-        self.requires_grad_(False).eval().to(where)
-        if precision == "bf16":
-            to_bf16(self.lm)
-        if can_fuse(self.lm.config):
-            product = Int8Linear if precision == "int8" else plain_product
-            self.fused = FusedLlama(self.lm.base_model, product)
-        if precision == "int8":
-            lm_head = self.lm.get_output_embeddings()
-            self.int8_head = Int8Linear(lm_head.weight, lm_head.bias)
-            quantise(self.lm.base_model)
+        """A layer at a time, so that a large backbone is never all in fp32.
+
+        The copy head stays in fp32: it is small.
+        """
+
+        def finish(part: nn.Module) -> None:
+            widen(part)
+            merge_adapter(part)
+            if precision in HALF_TYPES:
+                to_half(part, precision)
+            part.to(where)
+
+        self.requires_grad_(False).eval()
+        in_int8, layers, fused = precision == "int8", layers_of(self.lm), []
+        with _emptied(layers):
+            finish(self.lm)
+            if in_int8:
+                lm_head = self.lm.get_output_embeddings()
+                self.int8_head = Int8Linear(lm_head.weight, lm_head.bias)
+                quantise(self.lm.base_model)
+        for layer in layers:
+            finish(layer)
+            if can_fuse(self.lm.config):
+                fused.append(fuse(layer, in_int8))
+            elif in_int8:
+                quantise(layer)
+            release_freed_memory()
+        self.to(where)
+        self.fused = FusedLlama(self.lm.base_model, fused) if fused else None
 
     def embed(self, ids: Tensor) -> Tensor:
         return self.lm.get_input_embeddings()(ids)  # type: ignore[no-any-return]
@@ -79,3 +99,14 @@ class CopyLM(nn.Module):
             return p_vocab
         p_gen, attention = self.head(normalise(hidden), memory)
         return mix(p_vocab, p_gen[rows, places], attention[rows, places], memory.ids[rows], reused)
+
+
+@contextmanager
+def _emptied(layers: nn.ModuleList) -> Iterator[None]:
+    """Within this, a backbone is only what lies outside its layers."""
+    taken = list(layers)
+    del layers[:]
+    try:
+        yield
+    finally:
+        layers.extend(taken)

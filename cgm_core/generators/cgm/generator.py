@@ -21,9 +21,10 @@ class CGMGenerator(CGM, Stepwise):
     cpu_rows = 32
 
     @classmethod
-    def build(cls, config: GeneratorConfig) -> Self:
+    def build(cls, config: GeneratorConfig, as_stored: bool = False) -> Self:
         assert config.backbone
-        return cls(*load_backbone(config.backbone, AutoModelForCausalLM), config).eval()
+        lm, tokenizer = load_backbone(config.backbone, AutoModelForCausalLM, as_stored=as_stored)
+        return cls(lm, tokenizer, config).eval()
 
     def queue(self, beams: int, edits_only: bool = False) -> TokenQueue:
         if edits_only and self.lm.config.model_type in FAMILIES:

@@ -37,7 +37,8 @@ class CGM(CopyLM):
         self.prompter = Prompter(tokenizer, shape, self.vocabulary, self.context)
         with torch.no_grad():
             spelt = (torch.tensor(self.prompter.encode(SPELLINGS[marker])) for marker in Marker)
-            self.markers = nn.Parameter(torch.stack([embeddings(ids).mean(0) for ids in spelt]))
+            means = [embeddings(ids).float().mean(0) for ids in spelt]
+            self.markers = nn.Parameter(torch.stack(means))
 
     @property
     def end_id(self) -> int:

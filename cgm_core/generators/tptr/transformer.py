@@ -17,7 +17,7 @@ from cgm_core.generators.tptr.lstm import LstmDecoder, LstmEncoder
 from cgm_core.generators.tptr.output import Output
 from cgm_core.generators.tptr.symbols import END, PiecePrompt, PiecePrompter
 from cgm_core.kernels.int8 import quantise
-from cgm_core.kernels.precision import to_bf16
+from cgm_core.kernels.precision import to_half
 from cgm_core.kernels.tensors import TINY, padded, presence
 from schemas.checkpoint import GeneratorConfig, TransformerShape
 
@@ -95,7 +95,7 @@ class TPtr(Stepwise):
         if isinstance(self.encoder, LstmEncoder):
             return  # `precision` is that of a BERT-like encoder
         if precision == "bf16":
-            to_bf16(self.encoder.bert)
+            to_half(self.encoder.bert, precision)
         if precision == "int8":
             quantise(self.encoder.bert.base_model)
 

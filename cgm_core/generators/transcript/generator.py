@@ -16,9 +16,9 @@ from schemas.errors import CheckpointError
 
 class TranscriptGenerator(TranscriptCGM):
     @classmethod
-    def build(cls, config: GeneratorConfig) -> Self:
+    def build(cls, config: GeneratorConfig, as_stored: bool = False) -> Self:
         assert config.backbone
-        lm, tokenizer = load_backbone(config.backbone, AutoModelForCausalLM)
+        lm, tokenizer = load_backbone(config.backbone, AutoModelForCausalLM, as_stored=as_stored)
         if lm.config.model_type not in FAMILIES:
             raise CheckpointError(
                 f"the transcript prompt needs a backbone of the {' or '.join(FAMILIES)} family, "

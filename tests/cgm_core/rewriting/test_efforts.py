@@ -43,7 +43,7 @@ def run(checkpoint):
 
 
 def test_fast_rewrites_without_building_the_generator(editor_checkpoint, monkeypatch):
-    monkeypatch.setattr(models, "build_generator", lambda config: pytest.fail("it was built"))
+    monkeypatch.setattr(models, "build_generator", lambda *_: pytest.fail("it was built"))
     rewritten = Rewriter.load(editor_checkpoint, effort="fast").rewrite_dialogues(DIALOGUES)
     assert [rows[2].rewrite for rows in rewritten] == WANTED
     assert {(rows[2].rewritten_by, rows[2].edits[0].source_turn) for rows in rewritten} == {
