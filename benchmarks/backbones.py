@@ -51,7 +51,7 @@ def compare_gate(name: str, training, dev, seconds: float) -> tuple[int, str]:
 
     lessons = [(seen(s), "full", GateScores(1.0, float(s.needs_rewrite))) for s in training]
     count = train(gate, in_batches(lessons, 8, lambda one: length(one[0]), 0), seconds)
-    needs = torch.tensor([scores.need for scores in gate.judge([seen(s) for s in dev])])
+    needs = torch.tensor([review.scores.need for review in gate.review([seen(s) for s in dev])])
     needy = torch.tensor([sample.needs_rewrite for sample in dev])
     return count, f"AUC {(needs[needy, None] > needs[~needy]).float().mean():.3f}"
 

@@ -15,13 +15,12 @@ import torch
 
 from benchmarks import peers
 from benchmarks.bench import DEV_SETS, Bench, Dialogues, figures, header, row
+from benchmarks.decoding import at_best_batch_size
 from benchmarks.job import cost_of
 from benchmarks.quality import REAL_FIGURES, REAL_SETS
 from benchmarks.search import Search
-from benchmarks.speed import at_best_batch_size, choose_dialogues, prompts_of
-from cgm_core.checkpoint.contents import locate
+from benchmarks.speed import choose_dialogues, load, prompts_of
 from cgm_core.kernels.precision import choose_device, choose_precision
-from cgm_core.rewriting.models import Checkpoint
 from schemas.settings import Effort
 
 EFFORTS = get_args(Effort)
@@ -33,12 +32,11 @@ ByEffort = dict[str, float]
 
 
 def generate_rate(bench: Bench, dialogues: Dialogues, device: str) -> float:
-    """Turns a second, in fp32 on a CPU as transformers runs by default."""
-    checkpoint, where = Checkpoint.load(locate(bench.model), with_gate=False), choose_device(device)
-    checkpoint.prepare(where, "fp32" if where.type == "cpu" else "auto")
-    prompts = prompts_of(checkpoint, dialogues)
+    """Turns a second."""
+    checkpoint = load(bench.model, device)
+    prompts = [prompt for dialogue in prompts_of(checkpoint, dialogues) for prompt in dialogue]
     prompts = Random(0).sample(prompts, GENERATED_TURNS)
-    run = partial(peers.generate, checkpoint.generator)
+    run = partial(peers.generate, checkpoint.generator, checkpoint.generator.prompter.end_id)
     return len(prompts) / at_best_batch_size(run, prompts, [16, 32])[0]
 
 

@@ -37,7 +37,7 @@ def batches_of(gate, log, turns):
         if index and turn.role == "user"
     ]
     encode = partial(gate.tokenizer, truncation=True, max_length=MAX_TOKENS, return_tensors="pt")
-    encoded = [encode(*pair) for pair in pairs[:turns]]
+    encoded = [encode(*pair, return_token_type_ids=True) for pair in pairs[:turns]]
     rows = [gate.encoder.embeddings(one.input_ids, one.token_type_ids)[0] for one in encoded]
     rows.sort(key=len)
     batches = (rows[start : start + BATCH] for start in range(0, len(rows), BATCH))
@@ -48,10 +48,11 @@ def batches_of(gate, log, turns):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("log")
+    parser.add_argument("--model")
     parser.add_argument("--turns", type=int, default=256)
     parser.add_argument("--precisions", nargs="+", default=["fp32", "int8"])
     arguments = parser.parse_args()
-    gate = Checkpoint.load(locate(None)).gate
+    gate = Checkpoint.load(locate(arguments.model), with_generator=False).gate
     merge_adapter(gate)
     batches = batches_of(gate, arguments.log, arguments.turns)
     ways = {"transformers, fp32": partial(plain, gate.encoder)} | {

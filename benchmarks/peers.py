@@ -2,19 +2,27 @@
 
 import tempfile
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import torch
 
+from cgm_core.generators.cgm.copy_lm import CopyLM
 from cgm_core.generators.cgm.heads import mix, normalise
-from cgm_core.generators.cgm.network import CGM
 from cgm_core.generators.search.tokens import Prompt
 from cgm_core.kernels.tensors import padded, presence
 
 
 @torch.inference_mode()
-def generate(model: CGM, prompts: Sequence[Prompt]) -> list[tuple[int, ...]]:
-    """transformers' `generate` on the same weights, with the copy head as a logits processor."""
+def generate(
+    model: CopyLM,
+    end_id: int,
+    prompts: Sequence[Prompt],
+    wanted: Mapping[Prompt, Sequence[int]] | None = None,
+) -> list[tuple[int, ...]]:
+    """transformers' `generate` on the same weights, with the copy head as a logits processor.
+
+    With `wanted` it writes those outputs, whatever the model's probabilities.
+    """
     ids = padded([prompt.ids for prompt in prompts], model.device, left=True)
     segments = padded([prompt.segments for prompt in prompts], model.device, left=True)
     seen = {}
@@ -29,24 +37,31 @@ def generate(model: CGM, prompts: Sequence[Prompt]) -> list[tuple[int, ...]]:
         p_gen, attention = model.head(seen["last"], seen["memory"])
         return mix(logits.softmax(-1), p_gen[:, 0], attention[:, 0], seen["memory"].ids)
 
+    processors = [copy_head] if model.head else []
+    if wanted:
+        outputs = padded([wanted[prompt] for prompt in prompts], model.device)
+        processors.append(
+            lambda made, scores: scores.scatter_(1, outputs[:, made.shape[1], None], torch.inf)
+        )
+
     with model.lm.base_model.register_forward_hook(keep_hidden):
-        outputs = model.lm.generate(
+        written = model.lm.generate(
             inputs_embeds=model.embed(ids),
             attention_mask=presence([p.ids for p in prompts], model.device, left=True).long(),
-            logits_processor=[copy_head],
+            logits_processor=processors,
             max_new_tokens=max(prompt.max_output for prompt in prompts),
             do_sample=False,
-            eos_token_id=model.end_id,
-            pad_token_id=model.end_id,
+            eos_token_id=end_id,
+            pad_token_id=end_id,
         )
     return [
-        tuple(output[: min([*output, model.end_id].index(model.end_id), prompt.max_output)])
-        for output, prompt in zip(outputs.tolist(), prompts, strict=True)
+        tuple(output[: min([*output, end_id].index(end_id), prompt.max_output)])
+        for output, prompt in zip(written.tolist(), prompts, strict=True)
     ]
 
 
 def ctranslate2_for(
-    model: CGM, backbone: str, lengths: dict[Prompt, int]
+    model: CopyLM, end_id: int, backbone: str, lengths: dict[Prompt, int]
 ) -> Callable[[Sequence[Prompt]], list[int]]:
     """CTranslate2 has no copy head: it runs the backbone for as many tokens as we produced."""
     import ctranslate2
@@ -58,6 +73,7 @@ def ctranslate2_for(
             folder, model.device.type, compute_type="float32", intra_threads=torch.get_num_threads()
         )
     spell = AutoTokenizer.from_pretrained(backbone).convert_ids_to_tokens
+    last_id = model.lm.config.vocab_size - 1  # the markers lie past it
 
     def run(prompts: Sequence[Prompt]) -> list[int]:
         made: Counter[int] = Counter()
@@ -67,9 +83,9 @@ def ctranslate2_for(
             return made[step.batch_id] >= lengths[prompts[step.batch_id]]
 
         results = generator.generate_batch(
-            [spell([min(i, model.vocabulary - 1) for i in prompt.ids]) for prompt in prompts],
+            [spell([min(i, last_id) for i in prompt.ids]) for prompt in prompts],
             max_length=1024,
-            suppress_sequences=[spell([model.end_id])],
+            suppress_sequences=[spell([end_id])],
             include_prompt_in_result=False,
             callback=is_done,
         )

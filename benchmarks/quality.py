@@ -56,6 +56,8 @@ def real(bench: Bench) -> None:
 
 def _calibration(claim: str, truth: str, pairs: list[tuple[float, bool]]) -> None:
     header(f"by {claim}", "turns", f"mean {claim}", truth)
+    if len(pairs) < 3:
+        return
     pairs = sorted(pairs)
     for index, third in enumerate(("lowest", "middle", "highest")):
         chances, truths = zip(

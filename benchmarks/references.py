@@ -13,6 +13,7 @@ from pathlib import Path
 
 from benchmarks.bench import header, row
 from cgm_core.rewriting.history import is_spoken
+from cgm_core.text.language import is_foreign
 from cgm_core.verification.rules import Fault, find_fault
 from pipelines.readers import read_dialogues
 from schemas import Example, Turn
@@ -38,7 +39,11 @@ def judge(path: Path) -> Iterator[tuple[Turn, Fault | None]]:
     for dialogue in read_dialogues([str(path)])[0]:
         for index, turn in enumerate(dialogue):
             if turn.reference and turn.reference != turn.text:
-                yield turn, find_fault(example_of(turn, dialogue[:index]), turn.reference, RULE)
+                example = example_of(turn, dialogue[:index])
+                if is_foreign(example, RULE.language):
+                    yield turn, Fault("skipped as another language")
+                else:
+                    yield turn, find_fault(example, turn.reference, RULE)
 
 
 def show_rate(name: str, judged: Judged) -> None:

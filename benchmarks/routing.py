@@ -1,7 +1,7 @@
 """Quality against the share of turns sent to an LLM: the tables and the plot of docs/llm.md.
 
 pip install bm25s PyStemmer matplotlib
-python -m benchmarks.routing "$CGM_DATA" [--model DIR] [--checks-only]
+python -m benchmarks.routing "$CGM_DATA" [--model DIR] [--checks-only] [--plot docs/routing.svg]
 
 The LLM is a stand-in that answers with each turn's reference, so every figure is an upper bound.
 The local model runs once, and the stand-in is asked once about every turn. Each threshold then
@@ -34,6 +34,7 @@ from cgm_core.rewriting.outcome import Outcome
 from cgm_core.rewriting.referral import Referral
 from cgm_core.rewriting.routing import needs_llm
 from cgm_core.text.edits import apply_edits, find_edits
+from cgm_core.verification.examination import Examiner
 from schemas.checkpoint import CheckpointConfig
 from schemas.settings import RewriteSettings
 
@@ -52,7 +53,6 @@ class Asked(NamedTuple):
 
     row: Rewrite
     was_sent: bool
-    is_foreign: bool
 
 
 class Point(NamedTuple):
@@ -112,10 +112,10 @@ def ask_stand_in(dialogues: Dialogues, config: CheckpointConfig) -> Iterator[Ask
             llm=server.url, llm_model="references", llm_options='{"response_format": null}'
         )
         llm = LLMGenerator(Server(settings), settings, Ledger(None))
-        referral = Referral(llm, settings, config.faithfulness.language)
+        referral = Referral(llm, settings, Examiner(config.faithfulness))
         with closing(llm.queue()) as queue:
             for dialogue in dialogues:
-                history = History(shape.window, shape.history, shape.focus)
+                history = History(shape.window, shape.history, shape.focus, shape.window_step)
                 for turn in dialogue:
                     outcome = Outcome("unchanged", "unresolved")
                     is_scored = turn.reference and not history.is_empty
@@ -126,11 +126,11 @@ def ask_stand_in(dialogues: Dialogues, config: CheckpointConfig) -> Iterator[Ask
                             turn.reference if is_whole else apply_edits(job.focus.text, edits)
                         )
                         queue.submit(job.request)
-                        [(_, candidate)] = queue.advance()
-                        outcome = referral.conclude(job, candidate)
+                        [(_, answer)] = queue.advance()
+                        [outcome] = referral.conclude([(job, answer)])
                     result = outcome.row(turn)
                     if is_scored:
-                        yield Asked(result, bool(job), referral.is_foreign(turn, history))
+                        yield Asked(result, bool(job))
                     history.add(turn, result.rewrite)
 
 
@@ -138,10 +138,11 @@ def route(labelled: Labelled, asked: list[Asked], local: dict[Place, Rewrite]) -
     yield Point(None, 0, labelled.score([local[place(each.row)] for each in asked]))
     for below in THRESHOLDS:
         rows, sent = [], []
-        for answer, was_sent, is_foreign in asked:
+        for answer, was_sent in asked:
             own = local[place(answer)]
-            sent.append(was_sent and (is_foreign or needs_llm(own, below)))
-            rows.append(answer if sent[-1] and answer.status != "abstained" else own)
+            sent.append(was_sent and needs_llm(own, below))
+            is_taken = answer.status == "rewritten" or answer.reason == "llm_complete"
+            rows.append(answer if sent[-1] and is_taken else own)
         yield Point(below, 100 * mean(sent), labelled.score(rows))
 
 
@@ -150,13 +151,11 @@ def unchecked(asked: Asked) -> Asked:
 
 
 def print_checks(asked: dict[str, list[Asked]]) -> None:
-    header("set", "references", "that edit the turn", "cut down", "withheld", "% of those")
+    header("set", "references", "that edit the turn", "withheld", "% of those")
     for name, turns in asked.items():
         statuses = Counter(each.row.status for each in turns)
         withheld, editing = statuses["abstained"], statuses["abstained"] + statuses["rewritten"]
-        rewritten = (each.row for each in turns if each.row.status == "rewritten")
-        cut = sum(bool(find_edits(turn.rewrite, turn.reference or "")) for turn in rewritten)
-        row(name, len(turns), editing, cut, withheld, f"{100 * withheld / max(editing, 1):.1f}")
+        row(name, len(turns), editing, withheld, f"{100 * withheld / max(editing, 1):.1f}")
 
 
 def print_routing(curves: dict[str, list[Point]]) -> None:
@@ -193,7 +192,7 @@ def main() -> None:
     parser.add_argument("--model")
     parser.add_argument("--dialogues", type=int, help="of each set; by default all")
     parser.add_argument("--checks-only", action="store_true", help="run no model")
-    parser.add_argument("--plot", type=Path, default=Path(__file__).parents[1] / "docs/routing.svg")
+    parser.add_argument("--plot", type=Path, help="where to write the chart")
     arguments = parser.parse_args()
 
     config = read_config(locate(arguments.model))
@@ -215,7 +214,8 @@ def main() -> None:
     taken = list(map(unchecked, asked[mtrag.name]))
     curves[f"{mtrag.name}, no checks"] = list(route(mtrag, taken, local))
     print_routing(curves)
-    plot(curves, arguments.plot)
+    if arguments.plot:
+        plot(curves, arguments.plot)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
-"""Examples a second in training the default checkpoint on real chats.
+"""Examples a second in training a checkpoint's generator and gate on real chats.
 
-python -m benchmarks.training "$CGM_DATA"
+python -m benchmarks.training "$CGM_DATA" [--model DIR]
 """
 
 import argparse
@@ -10,14 +10,17 @@ from pathlib import Path
 
 from benchmarks.bench import header, row
 from cgm_core.checkpoint.contents import locate
+from cgm_core.gate.classifier import length
+from cgm_core.generators.transcript.teaching import packed
 from cgm_core.kernels.frozen import sped_up
 from cgm_core.kernels.precision import choose_precision
 from cgm_core.rewriting.models import Checkpoint
 from cgm_core.training.data.lessons import Group, Mix, Teacher
 from cgm_core.training.data.samples import samples_of
+from cgm_core.training.data.transcripts import TranscriptTeacher
 from cgm_core.training.loop import in_batches
 from pipelines.readers import ReadSettings, read_dialogues
-from schemas.recipe import Augmentation
+from schemas.recipe import Augmentation, Source
 
 FROZEN_LAYERS = 8
 
@@ -28,14 +31,18 @@ def rate(model, batches) -> str:
     start = time.perf_counter()
     for batch in batches[1:]:
         model.loss(batch).backward()
-    return f"{sum(map(len, batches[1:])) / (time.perf_counter() - start):.1f}"
+    seconds = time.perf_counter() - start
+    # A transcript's lesson is a dialogue, with a branch for each of its turns.
+    turns = sum(len(getattr(one, "branches", [one])) for batch in batches[1:] for one in batch)
+    return f"{turns / seconds:.1f}"
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    data = parser.parse_args().data
-    checkpoint = Checkpoint.load(locate(None))
+    parser.add_argument("--model")
+    arguments = parser.parse_args()
+    data, checkpoint = arguments.data, Checkpoint.load(locate(arguments.model))
     generator, gate, shape = checkpoint.generator, checkpoint.gate, checkpoint.config.generator
     dialogues, _ = read_dialogues([f"{data}/chats/*.train.jsonl"], ReadSettings())
     samples = list(samples_of(dialogues[::8], shape.window, shape.focus))
@@ -43,8 +50,16 @@ if __name__ == "__main__":
         Teacher(checkpoint.config, generator),
         Mix([Group(samples, 1)], Augmentation(), 0),
     )
-    for_generator = in_batches(teacher.for_generator(mix), 8, len, 0)[:4]
-    for_gate = in_batches(teacher.for_editor(gate, mix), 16, len, 0)[:4]
+    if shape.prompt == "transcript":
+        transcripts = TranscriptTeacher(checkpoint.config, generator.prompter, 0, 0)
+        lessons = list(transcripts.lessons(Source(input="chats"), dialogues[::8], 1))
+        for_generator = packed(lessons, 8, 0)[:4]
+    else:
+        for_generator = in_batches(teacher.for_generator(mix), 8, len, 0)[:4]
+    if checkpoint.config.has_editor:
+        for_gate = in_batches(teacher.for_editor(gate, mix), 16, len, 0)[:4]
+    else:
+        for_gate = in_batches(teacher.for_gate(mix), 16, lambda one: length(one[0]), 0)[:4]
 
     fastest = choose_precision("auto", generator.device)
     header("examples a second", "generator", "gate and editor")
