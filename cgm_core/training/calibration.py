@@ -34,7 +34,10 @@ def calibrate(trials: Sequence[Trial], goals: Thresholds, given: Calibration) ->
         "need": given.need if goals.sound else _fit(needs),
     }
     calibration = given.model_copy(update=weights)
-    return calibration.model_copy(update=choose_thresholds(trials, calibration, goals))
+    chosen = choose_thresholds(trials, calibration, goals)
+    if goals.sound:
+        chosen["min_need"] = max(chosen["min_need"], given.min_need)
+    return calibration.model_copy(update=chosen)
 
 
 def _cases(evidence: Evidence) -> list[Features]:
