@@ -1,11 +1,11 @@
 """A turn's history: the one builder, for training and for rewriting."""
 
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from cgm_core.privacy import secrets_in
+from cgm_core.privacy import find_secrets
 from cgm_core.text.digest import digest
 from cgm_core.text.focus import Focus
 from cgm_core.text.literals import literal_keys, without_literals
@@ -42,19 +42,22 @@ class History:
         self._recent: list[deque[Message]] = []
         self._opening: deque[Message] | None = None
         self._mode, self._focus = mode, focus
-        # The last message that was searched for secrets, and those since.
-        self._unsearched, self._secrets = [""], frozenset[str]()
+        # Each message that has not been searched for secrets, with the utterance that it answers.
+        self._unsearched: list[tuple[str, Sequence[Message]]] = []
+        self._question: Sequence[Message] = ()
+        self._secrets = frozenset[str]()
 
     def add(self, turn: Turn, rewrite: str | None = None) -> None:
         if not is_spoken(turn):
             return
         resolved = {"resolved": rewrite, "gold": turn.reference, "raw": None}[self._mode]
         if not self._recent or self._recent[-1][-1].turn.role != turn.role:
+            self._question = self._recent[-1] if self._recent else ()
             self._recent.append(deque(maxlen=MESSAGES_IN_A_RUN))
             if len(self._recent) == self._window + self._step:
                 del self._recent[: self._step]
         self._recent[-1].append(Message(turn, resolved or turn.text))
-        self._unsearched.append(turn.text)
+        self._unsearched.append((turn.text, self._question))
         is_request = turn.role == "user" and len(turn.text.split(maxsplit=9)) > WORDS_OF_A_GREETING
         if self._focus and is_request and not self._opening:
             self._opening = self._recent[-1]
@@ -66,8 +69,10 @@ class History:
     @property
     def secrets(self) -> frozenset[str]:
         """Of the whole dialogue: a password is known by its question, which leaves the window."""
-        self._secrets |= secrets_in(self._unsearched)
-        self._unsearched = self._unsearched[-1:]
+        for text, asked in self._unsearched:
+            spans = find_secrets(text, "\n".join(message.turn.text for message in asked))
+            self._secrets |= {text[start:end] for start, end in spans}
+        self._unsearched.clear()
         return self._secrets
 
     def _runs(self, window_only: bool = False) -> list[deque[Message]]:

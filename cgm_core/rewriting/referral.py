@@ -32,7 +32,7 @@ class Referred:
         text, role = self.focus.text, self.turn.role
         return Case(
             dialogue=self.history.uncut(text, role),
-            digest=self.history.example(text, role, window_only=True),
+            model_input=self.history.example(text, role, window_only=True),
             secrets=self.history.secrets,
             generated=candidates,
             by_llm=True,

@@ -25,7 +25,7 @@ Observer = Callable[[Turn, list[Finding]], None]
 
 # The most that the generator proposes. Only a verifier can choose well among several.
 CANDIDATES: dict[Effort, int] = {"fast": 1, "balanced": 2, "best": 4}
-PROBABLY = 0.5
+LEAST_NEED_IF_UNRESOLVED = 0.5
 
 
 @dataclass(frozen=True)
@@ -173,7 +173,7 @@ def _case(job: Job, generated: tuple[Candidate, ...]) -> Case:
     text, role, review = job.example.text, job.turn.role, job.review
     return Case(
         dialogue=job.history.uncut(text, role),
-        digest=job.history.example(text, role, window_only=True),
+        model_input=job.history.example(text, role, window_only=True),
         secrets=job.history.secrets,
         need=review.scores.need if review else None,
         relevance=review.relevance if review and review.proposal else None,
@@ -183,7 +183,7 @@ def _case(job: Job, generated: tuple[Candidate, ...]) -> Case:
 
 
 def _unchanged(job: Job, needed: float | None) -> Outcome:
-    reason = "unresolved" if (needed or 0.0) >= PROBABLY else "complete"
+    reason = "unresolved" if (needed or 0.0) >= LEAST_NEED_IF_UNRESOLVED else "complete"
     told = needed if job.review else None
     return Outcome(
         "unchanged", reason, job.example.history, job.same_domain, told, context=job.context

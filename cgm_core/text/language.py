@@ -37,7 +37,10 @@ def is_foreign(example: Example, language: str) -> bool:
     if odds <= 1 or (odds > ODDS_FOR_A_TURN_ALONE and not _may_be_a_name(example.text)):
         return odds > 1
     dialogue = " ".join((*example.history, example.text))
-    if dialogue.isascii() and len(dialogue.split(maxsplit=WORDS_OF_A_DIALOGUE)) < WORDS_OF_A_DIALOGUE:
+    if (
+        dialogue.isascii()
+        and len(dialogue.split(maxsplit=WORDS_OF_A_DIALOGUE)) < WORDS_OF_A_DIALOGUE
+    ):
         return False
     return _odds_against(dialogue, language) > ODDS_FOR_A_DIALOGUE
 

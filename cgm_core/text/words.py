@@ -16,9 +16,7 @@ UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}"
 LETTER = rf"[[\p{{L}}\p{{N}}_]--[{UNSPACED}]]"
 RUN = rf"{LETTER}(?:{LETTER}|\p{{M}})*"
 # A block of code counts as one sentence, and a line break ends any other.
-SENTENCE = regex.compile(
-    r"```.*?```|(?=\S)[^\n]*?(?:[.!?](?=\s)|[。！？]|(?=\n)|\Z)", regex.DOTALL
-)
+SENTENCE = regex.compile(r"```.*?```|(?=\S)[^\n]*?(?:[.!?](?=\s)|[。！？]|(?=\n)|\Z)", regex.DOTALL)
 
 # Emoji and invisible characters match nothing here, so no edit ever touches them.
 _WORD = regex.compile(rf"[{UNSPACED}]|{RUN}|[\p{{P}}\p{{Sc}}\p{{Sm}}`^´]", regex.V1)

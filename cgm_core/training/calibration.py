@@ -15,8 +15,24 @@ FEWEST_TRIALS = 50
 RIDGE = 1.0
 
 
-def calibrate(trials: Sequence[Trial], goals: Thresholds, given: Calibration) -> Calibration:
-    """Weights by logistic regression, and then the thresholds. The rest is as `given`."""
+def calibrate(
+    trials: Sequence[Trial], goals: Thresholds, previous: Calibration, fit_confidence: bool = True
+) -> Calibration:
+    """Weights by logistic regression, and then the thresholds. The rest stays as it was."""
+    weights = _confidence_weights(trials) if fit_confidence else {}
+    # Such trials omit the turns that the gate passed over, so `need` cannot be fitted on them.
+    is_gated = bool(goals.sound and previous.need)
+    if not is_gated:
+        rows = [(row, t.needed) for t in trials for row in _cases(t.findings[0].evidence)]
+        weights["need"] = _fit(rows)
+    calibration = previous.model_copy(update=weights)
+    chosen = choose_thresholds(trials, calibration, goals)
+    if is_gated:
+        chosen["min_need"] = max(chosen["min_need"], previous.min_need)
+    return calibration.model_copy(update=chosen)
+
+
+def _confidence_weights(trials: Sequence[Trial]) -> dict[str, dict[str, float]]:
     graded = [
         (finding.evidence, grade.right)
         for trial in trials
@@ -26,18 +42,10 @@ def calibrate(trials: Sequence[Trial], goals: Thresholds, given: Calibration) ->
     gated = [(evidence, right) for evidence, right in graded if evidence.need is not None]
     alone = [(evidence.alone(), right) for evidence, right in graded]
     gated += [(evidence, right) for evidence, right in alone if evidence.by_editor]
-    needs = [(row, t.needed) for t in trials for row in _cases(t.findings[0].evidence)]
-    weights = {
+    return {
         "with_gate": _fit([(evidence.features(), right) for evidence, right in gated]),
         "without_gate": _fit([(e.features(), right) for e, right in alone if not e.by_editor]),
-        # Trials behind a closed gate would say nothing of the turns that it passes over.
-        "need": given.need if goals.sound else _fit(needs),
     }
-    calibration = given.model_copy(update=weights)
-    chosen = choose_thresholds(trials, calibration, goals)
-    if goals.sound:
-        chosen["min_need"] = max(chosen["min_need"], given.min_need)
-    return calibration.model_copy(update=chosen)
 
 
 def _cases(evidence: Evidence) -> list[Features]:

@@ -62,11 +62,12 @@ def train(
     checkpoint.prepare(where, "auto" if corpus.verdicts else "fp32")
     for policy in config.policies:
         goals = recipe.thresholds if policy == "full" else recipe.minimal_thresholds
-        calibration = _calibrated(checkpoint, policy, corpus, goals, report, say)
         if checkpoint.verifier and policy != "full":
             # Whether a rewrite is sound does not depend on the policy.
             weights = config.calibration.model_dump(include={"with_gate", "without_gate"})
-            calibration = calibration.model_copy(update=weights)
+            shared = config.calibration_of(policy).model_copy(update=weights)
+            checkpoint.config = config.with_calibration(policy, shared)
+        calibration = _calibrated(checkpoint, policy, corpus, goals, report, say)
         config = config.with_calibration(policy, calibration)
     write_config(output, config)
     folder.finish()
@@ -100,4 +101,5 @@ def _calibrated(
             f"that takes {FEWEST_TRIALS} dev turns with history"
         )
         return before
-    return calibrate(trials, goals, before).model_copy(update=given)
+    fit_confidence = policy == "full" or not checkpoint.verifier
+    return calibrate(trials, goals, before, fit_confidence).model_copy(update=given)

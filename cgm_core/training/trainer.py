@@ -115,10 +115,9 @@ class Trainer:
         lessons = []
         for source, dialogues in corpus.training:
             lessons += teacher.lessons(source, dialogues, recipe.epochs * source.generator_passes)
-            for dialogue in dialogues:
-                judged = list(corpus.verdicts.turns_of(dialogue, self._config.generator))
-                if (lesson := teacher.judged(judged, source.policy)).branches:
-                    lessons.append(lesson)
+            for dialogue in dialogues if source.generator_passes else ():
+                judged = corpus.verdicts.turns_of(dialogue, self._config.generator)
+                lessons += teacher.judged(judged, source.policy)
         dev = [
             lesson
             for policy in self._config.policies
@@ -142,9 +141,9 @@ class Trainer:
             for turn in random.sample(turns, len(turns)):
                 candidates = dict(turn.candidates)
                 is_spoilt = len(turn.reference) == 1 and random.random() < corrupted_share
-                if is_spoilt and (made := corrupted(turn.digest, turn.reference[0], random)):
+                if is_spoilt and (made := corrupted(turn.model_input, turn.reference[0], random)):
                     candidates.setdefault((made[0],), made[1])
-                reading = reader.read(turn.digest, list(candidates))
+                reading = reader.read(turn.model_input, list(candidates))
                 lessons.append(Lesson(reading, tuple(candidates.values())))
             size = recipe.batch_size
             return [lessons[start : start + size] for start in range(0, len(lessons), size)]

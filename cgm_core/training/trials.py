@@ -61,7 +61,7 @@ class Trial:
 def run_trials(
     checkpoint: Checkpoint,
     policy: Policy,
-    given: Calibration,
+    previous: Calibration,
     dev: Sequence[Dialogue],
     verdicts: Verdicts | None = None,
     on_progress: Callable[[int], object] | None = None,
@@ -79,9 +79,9 @@ def run_trials(
 
     opened = Calibration(
         min_same_domain=Calibration().min_same_domain if verdicts else 0,
-        min_need=given.min_need if verdicts else 0,
-        insist_below=given.insist_below,
-        min_confidence=LEAST_PROBABILITY_IN_A_TRIAL if given.insist_below else 0,
+        min_need=previous.min_need if verdicts and previous.need else 0,
+        insist_below=previous.insist_below,
+        min_confidence=LEAST_PROBABILITY_IN_A_TRIAL if previous.insist_below else 0,
     )
     config = checkpoint.config.with_calibration(policy, opened)
     settings = RewriteSettings(policy=policy, history="raw" if verdicts else None)

@@ -27,7 +27,7 @@ def choose(findings: Sequence[Finding], calibration: Calibration) -> Finding:
 
     def merit(finding: Finding) -> float:
         evidence = finding.evidence
-        worth = 1 - COST_OF_A_PARTIAL_REWRITE * (1 - evidence.good)
+        worth = 1 - COST_OF_A_PARTIAL_REWRITE * (1 - evidence.completes_turn)
         is_handicapped = evidence.by_editor and evidence.verifier is None
         return confidence(evidence, calibration) * worth - EDITORS_HANDICAP * is_handicapped
 

@@ -27,19 +27,19 @@ class Evidence(NamedTuple):
     rescored: float | None = None  # the generator's chance of the editor's candidate
     verifier: float | None = None  # the cross-encoder's logit of being sound
     own_verifier: float | None = None  # the same, by the generator's head
-    good: float = 1.0  # the cross-encoder's chance that a sound rewrite also completes the turn
+    completes_turn: float = 1.0  # the cross-encoder's chance of that, if the rewrite is sound
 
     def features(self) -> Features:
-        """Each case is right at a rate of its own, so each has its weights."""
+        """Each kind of candidate has its own weights, so its name prefixes each feature."""
         sequence = math.prod(self.probabilities)
-        signs = {
+        features = {
             "bias": 1.0,
             "sequence": logit(sequence),
             "weakest_token": logit(min(self.probabilities)),
             "need": None if self.need is None else logit(self.need),
         }
         if self.changed:
-            signs |= {
+            features |= {
                 "added_words": math.log1p(self.added_words),
                 "text_words": math.log1p(self.text_words),
                 "further_edits": max(self.edits - 1, 0),
@@ -53,10 +53,12 @@ class Evidence(NamedTuple):
                 "own_verifier": self.own_verifier,
             }
         if self.changed and self.unchanged is not None:
-            signs["any_edit"] = logit(1 - self.unchanged)
+            features["any_edit"] = logit(1 - self.unchanged)
             if (chance := self.rescored if self.by_editor else sequence) is not None:
-                signs["among_edits"] = logit(chance / max(1 - self.unchanged, _EDGE))
-        return {f"{self._case}.{name}": sign for name, sign in signs.items() if sign is not None}
+                features["among_edits"] = logit(chance / max(1 - self.unchanged, _EDGE))
+        return {
+            f"{self._case}.{name}": value for name, value in features.items() if value is not None
+        }
 
     @property
     def _case(self) -> str:
@@ -76,8 +78,10 @@ class Evidence(NamedTuple):
 def need_features(gate: float | None, unchanged: float | None) -> Features:
     """Each set of models that may have run has its weights."""
     chances = {"gate": gate, "generator": None if unchanged is None else 1 - unchanged}
-    signs = {name: logit(chance) for name, chance in chances.items() if chance is not None}
-    return {f"{'+'.join(signs)}.{name}": sign for name, sign in {"bias": 1.0, **signs}.items()}
+    features = {name: logit(chance) for name, chance in chances.items() if chance is not None}
+    return {
+        f"{'+'.join(features)}.{name}": value for name, value in {"bias": 1.0, **features}.items()
+    }
 
 
 def logit(probability: float) -> float:

@@ -22,7 +22,7 @@ class Case:
     """A turn, and what the models made of it."""
 
     dialogue: Example  # all that was said, for the rules
-    digest: Example  # as the models read it, for the verifier
+    model_input: Example  # as the models read it, for the verifier
     secrets: frozenset[str] = frozenset()
     need: float | None = None
     relevance: Mapping[str, float] | None = None
@@ -59,14 +59,16 @@ class Examiner:
             return found
         # The editor and the generator often agree, and their rewrite is scored once.
         usable = [list(dict.fromkeys(f.edits for f in own if f.is_usable)) for own in found]
-        turns = [(case.digest, edits) for case, edits in zip(cases, usable, strict=True) if edits]
+        turns = [
+            (case.model_input, edits) for case, edits in zip(cases, usable, strict=True) if edits
+        ]
         scores = iter(self._verifier.score(turns))
         for findings, edits in zip(found, usable, strict=True):
             scored = dict(zip(edits, next(scores), strict=True)) if edits else {}
             for index, finding in enumerate(findings):
                 if finding.is_usable:
-                    sound, good = scored[finding.edits]
-                    evidence = finding.evidence._replace(verifier=sound, good=good)
+                    sound, completes = scored[finding.edits]
+                    evidence = finding.evidence._replace(verifier=sound, completes_turn=completes)
                     findings[index] = finding._replace(evidence=evidence)
         return found
 

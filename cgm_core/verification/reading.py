@@ -20,7 +20,7 @@ MOST_CHARACTERS = 20_000
 MOST_CANDIDATE_TOKENS = 96
 
 
-class Sign(IntEnum):
+class TokenType(IntEnum):
     """What a token is, which an embedding tells the encoder."""
 
     OTHER_SPEAKER = 0
@@ -33,7 +33,7 @@ class Sign(IntEnum):
 
 class Passage(NamedTuple):
     ids: list[int]
-    signs: list[Sign]
+    types: list[TokenType]
 
 
 class Reading(NamedTuple):
@@ -59,18 +59,22 @@ class Reader:
         )
 
     def read(self, example: Example, candidates: Sequence[Sequence[Edit]]) -> Reading:
-        premise = Passage([self._start], [Sign.FRAME])
+        premise = Passage([self._start], [TokenType.FRAME])
         history = tuple(said[:MOST_CHARACTERS] for said in example.history)
         fitted = share_history(
             Example(history, example.text, example.own),
             self._history_tokens,
             lambda text: len(self._encode(text).ids),
         )
-        signs = [Sign(own) for own in fitted.own] or [Sign.OTHER_SPEAKER] * len(fitted.history)
-        for said, sign in zip((*fitted.history, example.text), (*signs, Sign.TURN), strict=True):
+        types = [TokenType(own) for own in fitted.own] or [TokenType.OTHER_SPEAKER] * len(
+            fitted.history
+        )
+        for said, kind in zip(
+            (*fitted.history, example.text), (*types, TokenType.TURN), strict=True
+        ):
             ids = self._encode(said[:MOST_CHARACTERS]).ids[:MOST_CANDIDATE_TOKENS]
             premise.ids.extend([*ids, self._end])
-            premise.signs.extend([sign] * len(ids) + [Sign.FRAME])
+            premise.types.extend([kind] * len(ids) + [TokenType.FRAME])
         return Reading(premise, [self._candidate(example.text, edits) for edits in candidates])
 
     def _candidate(self, text: str, edits: Sequence[Edit]) -> Passage:
@@ -82,9 +86,11 @@ class Reader:
             rewrite, position = rewrite + edit.insert, edit.end
         end = text.find(" ", position + MARGIN)
         encoded = self._encode(rewrite + text[position : end if end >= 0 else None])
-        signs = [
-            Sign.INSERTED if any(start < last <= end for start, end in inserts) else Sign.KEPT
+        types = [
+            TokenType.INSERTED
+            if any(start < last <= end for start, end in inserts)
+            else TokenType.KEPT
             for _, last in encoded.offsets[:MOST_CANDIDATE_TOKENS]
         ]
         ids = [self._start, *encoded.ids[:MOST_CANDIDATE_TOKENS], self._end]
-        return Passage(ids, [Sign.FRAME, *signs, Sign.FRAME])
+        return Passage(ids, [TokenType.FRAME, *types, TokenType.FRAME])

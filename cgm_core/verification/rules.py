@@ -24,6 +24,7 @@ class Fault(NamedTuple):
 
 CUT_OFF = Fault("runs out of tokens")
 COPIES_A_SECRET = Fault("copies a secret")
+SECRET_PART = 6  # letters and digits
 
 Checks = dict[str, Callable[[Change], Iterator[str]]]
 
@@ -69,13 +70,20 @@ def find_llm_fault(example: Example, rewrite: str, rule: Faithfulness) -> Fault 
 
 
 def find_secret(text: str, rewrite: str, secrets: Collection[str]) -> Fault | None:
-    """A secret counts as copied whatever its case, spaces and punctuation have become."""
+    """Even a part of one counts, whatever its case, spaces and punctuation have become."""
 
     def bare(said: str) -> str:
         return "".join(filter(str.isalnum, said)).casefold()
 
-    copied = (bare(rewrite).count(key) > bare(text).count(key) for key in map(bare, secrets) if key)
-    return COPIES_A_SECRET if any(copied) else None
+    before, after = bare(text), bare(rewrite)
+    parts = (
+        key[start : start + SECRET_PART]
+        for key in filter(None, map(bare, secrets))
+        for start in range(max(len(key) - SECRET_PART, 0) + 1)
+    )
+    return (
+        COPIES_A_SECRET if any(after.count(part) > before.count(part) for part in parts) else None
+    )
 
 
 def is_faithful(example: Example, rewrite: str) -> bool:

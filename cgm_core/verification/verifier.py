@@ -12,7 +12,7 @@ from cgm_core.checkpoint.adapters import add_adapter, merge_adapter
 from cgm_core.checkpoint.backbones import load_backbone
 from cgm_core.kernels.deberta import Layout, encode, is_deberta_v3
 from cgm_core.kernels.int8 import quantise
-from cgm_core.verification.reading import Reader, Reading, Sign
+from cgm_core.verification.reading import Reader, Reading, TokenType
 from schemas import Edit, Example
 from schemas.checkpoint import VerifierConfig
 from schemas.errors import CheckpointError
@@ -24,7 +24,7 @@ CPU_TURNS, GPU_TURNS = 4, 64
 
 class Score(NamedTuple):
     sound: float  # a logit
-    good: float  # the chance that the rewrite also completes the turn, if it is sound
+    completes_turn: float  # the chance that the rewrite also completes the turn, if it is sound
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class Verifier(nn.Module):
         add_adapter(self.encoder, config.lora_rank)
         self.reader = Reader(tokenizer, config)
         size = self.encoder.config.hidden_size
-        self.signs = nn.Parameter(torch.zeros(len(Sign), size))
+        self.types = nn.Parameter(torch.zeros(len(TokenType), size))
         self.classifier = nn.Linear(3 * size, len(VERDICTS))
         nn.init.zeros_(self.classifier.weight)
 
@@ -59,12 +59,12 @@ class Verifier(nn.Module):
 
     def forward(self, readings: Sequence[Reading]) -> Tensor:
         """The logits [candidates, verdicts], from [CLS], the edits, and the whole candidate."""
-        device = self.signs.device
+        device = self.types.device
         passages = [one for reading in readings for one in (reading.premise, *reading.candidates)]
         ids = torch.tensor([token for one in passages for token in one.ids], device=device)
-        signs = torch.tensor([sign for one in passages for sign in one.signs], device=device)
+        types = torch.tensor([kind for one in passages for kind in one.types], device=device)
         embeddings = self.encoder.embeddings
-        hidden = embeddings.LayerNorm(embeddings.word_embeddings(ids)) + self.signs[signs]
+        hidden = embeddings.LayerNorm(embeddings.word_embeddings(ids)) + self.types[types]
         hidden = encode(self.encoder.encoder, hidden, [_layout(r, device) for r in readings])
         states = iter(hidden.split([len(one.ids) for one in passages]))
         pooled = []
@@ -73,7 +73,7 @@ class Verifier(nn.Module):
             for candidate in reading.candidates:
                 own = next(states)
                 pooled.append(
-                    torch.cat([own[0], own[_seams(candidate.signs)].mean(0), own.mean(0)])
+                    torch.cat([own[0], own[_seams(candidate.types)].mean(0), own.mean(0)])
                 )
         # Unscaled, one step of Adam on all its weights would move a logit by whole units.
         return self.classifier(torch.stack(pooled) * (8 / self.classifier.in_features**0.5))
@@ -86,10 +86,12 @@ class Verifier(nn.Module):
     @torch.inference_mode()
     def score(self, turns: Sequence[tuple[Example, Sequence[Sequence[Edit]]]]) -> list[list[Score]]:
         """For each turn, a score for each of its candidates' edits."""
-        size = GPU_TURNS if self.signs.is_cuda else CPU_TURNS
+        size = GPU_TURNS if self.types.is_cuda else CPU_TURNS
         scores: list[Score] = []
         for start in range(0, len(turns), size):
             logits = self([self.reader.read(*turn) for turn in turns[start : start + size]])
+            if logits.isnan().any():
+                raise FloatingPointError("the verifier's output is not a number")
             sound = logits[:, :2].logsumexp(1) - logits[:, 2:].logsumexp(1)
             good = logits[:, :2].softmax(1)[:, 0]
             scores += map(Score, sound.tolist(), good.tolist())
@@ -107,7 +109,7 @@ def _layout(reading: Reading, device: torch.device) -> Layout:
     return Layout(torch.tensor(positions, device=device), (owned == 0) | (owned == owned[:, None]))
 
 
-def _seams(signs: list[Sign]) -> list[int]:
+def _seams(types: list[TokenType]) -> list[int]:
     """The inserted tokens and their neighbours; all tokens, where nothing was inserted."""
-    places = range(len(signs))
-    return [i for i in places if Sign.INSERTED in signs[max(i - 1, 0) : i + 2]] or list(places)
+    places = range(len(types))
+    return [i for i in places if TokenType.INSERTED in types[max(i - 1, 0) : i + 2]] or list(places)

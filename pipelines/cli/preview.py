@@ -84,7 +84,11 @@ def preview(
         for turn in dialogue:
             console.print(_shown(turn))
     turns = round(share * _turns_in(sample, splits))
-    seconds_by_effort = _seconds_by_effort(rewriter, chosen, rewriting) if model.has_editor and rewriting.gate else {}
+    seconds_by_effort = (
+        _seconds_by_effort(rewriter, chosen, rewriting)
+        if model.has_editor and rewriting.gate
+        else {}
+    )
     if not rewriting.llm:
         # The first run also warmed the kernels up.
         seconds_a_turn = seconds_by_effort.get(rewriting.effort, seconds_a_turn)
@@ -117,7 +121,9 @@ def _seconds_by_effort(
 def _by_effort(seconds_by_effort: dict[Effort, float], turns: int) -> str:
     if "best" not in seconds_by_effort:
         return "To time the other efforts, which need the generator, preview without --effort fast."
-    times = (f"{effort} {duration(turns * seconds)}" for effort, seconds in seconds_by_effort.items())
+    times = (
+        f"{effort} {duration(turns * seconds)}" for effort, seconds in seconds_by_effort.items()
+    )
     return f"The local models' time by --effort: {', '.join(times)}."
 
 

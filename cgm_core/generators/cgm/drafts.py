@@ -18,7 +18,7 @@ def draft(prompt: Prompt, output: Sequence[int], size: int) -> list[int]:
         )
         return next((n for n, (a, b) in enumerate(pairs) if a != b), LONGEST_MATCH)
 
-    places = [place for place, token in enumerate(prompt.ids) if token == output[-1]]
+    places = [place for place, token in enumerate(prompt.ids[:-1]) if token == output[-1]]
     if not places:
         return []
     # Of equal matches the latest wins: the text before the history, new history before old.

@@ -16,9 +16,10 @@ from torch.nn.utils.rnn import pad_sequence
 from cgm_core.generators.cgm.budget import Budget, bytes_in_a_cell
 from cgm_core.generators.cgm.codec import Codec
 from cgm_core.generators.cgm.copy_lm import CopyLM
-from cgm_core.generators.cgm.edit_search import EditSearch, Hypothesis, Odds
+from cgm_core.generators.cgm.edit_search import EditSearch, Hypothesis, NextToken
 from cgm_core.generators.cgm.heads import Memory
-from cgm_core.generators.cgm.prefix_cache import PrefixCache
+from cgm_core.generators.cgm.packed import FAMILIES
+from cgm_core.generators.cgm.prefix_cache import PrefixCache, Rereader
 from cgm_core.generators.search.tokens import Decoded, Finished, Prompt
 from cgm_core.kernels.isolation import in_isolation
 from cgm_core.kernels.tensors import padded, presence
@@ -41,7 +42,8 @@ class EditDecoder:
         cells = min(
             self._budget.cache_bytes // bytes_in_a_cell(model), 32 * self._budget.pass_tokens
         )
-        self._cache = PrefixCache(model, cells)
+        self._new_cache = PrefixCache if model.lm.config.model_type in FAMILIES else Rereader
+        self._cache = self._new_cache(model, cells)
         self._waiting: deque[Prompt] = deque()
         self._live: list[Row] = []
 
@@ -74,7 +76,7 @@ class EditDecoder:
             if (room := room - _cells(prompt)) < 0:
                 if rows or self._live:
                     break
-                self._cache = PrefixCache(self._model, _cells(prompt))
+                self._cache = self._new_cache(self._model, _cells(prompt))
             search = EditSearch(self._waiting.popleft(), self._codec.end_id, self._codec.spelling)
             rows.append(Row(search))
             unread += self._cache.unread(prompt.ids) + len(search.text)
@@ -100,11 +102,11 @@ class EditDecoder:
         pairs = zip(live, paths, strict=True)
         self._remember([(row, path) for (row, _), path in pairs if row.memory is None])
         cells = [path[-len(draft) - 1 :] for path, draft in zip(paths, drafts, strict=True)]
-        odds = iter(self._odds([row for row, _ in live], cells, drafts))
+        distributions = iter(self._distributions([row for row, _ in live], cells, drafts))
         guesses = iter(drafts)
         for row in rows:
             count = len(row.search.live)
-            row.search.advance(list(islice(guesses, count)), list(islice(odds, count)))
+            row.search.advance(list(islice(guesses, count)), list(islice(distributions, count)))
 
     def _remember(self, new: list[tuple[Row, list[int]]]) -> None:
         """The copy head's keys are made once for each turn."""
@@ -116,9 +118,9 @@ class EditDecoder:
         for index, (row, _) in enumerate(new):
             row.memory = Memory(*(table[index, : len(prompts[index].ids)] for table in memory))
 
-    def _odds(
+    def _distributions(
         self, rows: list[Row], cells: list[list[int]], drafts: list[tuple[int, ...]]
-    ) -> list[list[Odds]]:
+    ) -> list[list[NextToken]]:
         """The host waits for the device twice, however many rows there are."""
         device = self._model.device
         memories = zip(*(row.memory or () for row in rows), strict=True)
@@ -131,8 +133,8 @@ class EditDecoder:
         ]
         top = table.topk(TOKENS_CONSIDERED)
         chances: Tensor = torch.cat([top.values, table.gather(1, padded(sought, device))], 1)
-        odds = (
-            Odds(
+        distributions = (
+            NextToken(
                 top=list(zip(tokens, values, strict=False)),
                 of_text=values[TOKENS_CONSIDERED + 1 :][: len(ids) - 1],
                 of_draft=values[TOKENS_CONSIDERED],
@@ -141,7 +143,7 @@ class EditDecoder:
                 top.indices.tolist(), chances.tolist(), sought, strict=True
             )
         )
-        return [list(islice(odds, len(own))) for own in cells]
+        return [list(islice(distributions, len(own))) for own in cells]
 
     def _outputs(self, searches: list[EditSearch]) -> list[tuple[Decoded, ...]]:
         for search in searches:

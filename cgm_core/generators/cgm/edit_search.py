@@ -6,7 +6,7 @@ the text at most a few words on. So the rest of the turn survives, and a questio
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import accumulate
 from operator import mul
 from os.path import commonprefix
@@ -22,7 +22,7 @@ LEAST_ODDS_OF_A_FORK = 0.2
 _SENTENCE_MARKS = frozenset(".!?")
 
 
-class Odds(NamedTuple):
+class NextToken(NamedTuple):
     """What the search needs of one next-token distribution."""
 
     top: list[tuple[int, float]]  # the likeliest tokens
@@ -36,7 +36,11 @@ class Hypothesis:
     chances: tuple[float, ...] = ()
     place: int = 0  # the text's next token
     is_inserting: bool = False
+    left_at: int = 0  # where the latest edit left the text
+    rejoined_at: int | None = None
     edits: int = 0
+    # Only the first may fork. Else forks would race, in an order that the drafts' lengths decide.
+    is_fork: bool = False
     forced: tuple[int, ...] = ()  # another model's rewrite, which is only scored
 
 
@@ -62,20 +66,22 @@ class EditSearch:
             return tuple(draft(self.prompt, hypothesis.ids, size))[:room]
         return self.text[hypothesis.place : -1][:room]
 
-    def advance(self, drafts: Sequence[Sequence[int]], odds: Sequence[Sequence[Odds]]) -> None:
-        """For each live hypothesis, the odds before each token of its draft and after the last."""
+    def advance(
+        self, drafts: Sequence[Sequence[int]], distributions: Sequence[Sequence[NextToken]]
+    ) -> None:
+        """For each live hypothesis, the distribution before each token of its draft and after the last."""
         live, self.live = self.live, []
         if self.unchanged is None:
-            self._begin(odds[0])
+            self._begin(distributions[0])
             return
-        for hypothesis, guesses, rows in zip(live, drafts, odds, strict=True):
+        for hypothesis, guesses, rows in zip(live, drafts, distributions, strict=True):
             for guess, row in zip([*guesses, None], rows, strict=True):
                 hypothesis = self._extended(hypothesis, row)
                 if hypothesis.ids[-1] != guess or self._is_done(hypothesis):
                     break
             self._keep(hypothesis)
 
-    def _begin(self, rows: Sequence[Odds]) -> None:
+    def _begin(self, rows: Sequence[NextToken]) -> None:
         """The first draft is the whole text, which shows where an edit is likeliest.
 
         In a long turn no single place is likelier than not, so greedy search would never edit.
@@ -89,7 +95,7 @@ class EditSearch:
         openings = [
             (chance * opening.chances[-1], opening)
             for place, (row, chance) in enumerate(zip(rows, reached, strict=False))
-            for opening in self._departures(
+            for opening in self._edit_starts(
                 Hypothesis(self.text[:place], copying[:place], place), row
             )
         ]
@@ -102,7 +108,7 @@ class EditSearch:
             shared = min(len(commonprefix([proposal, self.text])), len(proposal) - 1)
             self._keep(Hypothesis(proposal[:shared], copying[:shared], forced=proposal))
 
-    def _extended(self, hypothesis: Hypothesis, row: Odds) -> Hypothesis:
+    def _extended(self, hypothesis: Hypothesis, row: NextToken) -> Hypothesis:
         if forced := hypothesis.forced:
             ids = forced[: len(hypothesis.ids) + 1]
             chance = row.of_text[-1] if ids == forced else row.of_draft
@@ -111,20 +117,29 @@ class EditSearch:
             options = list(self._continuations(hypothesis, row))
         else:
             place = hypothesis.place
-            copy = _then(hypothesis, self.text[place], row.of_text[place], rejoined=place)
-            options = [copy, *self._departures(hypothesis, row)]
+            copy = _appended(hypothesis, self.text[place], row.of_text[place], rejoined=place)
+            options = [copy, *self._edit_starts(hypothesis, row)]
+            if self._is_in_rejoining_word(hypothesis):
+                # An inserted word may begin as a word of the text does, as 15 and 128 do.
+                inserting = replace(hypothesis, place=hypothesis.left_at, is_inserting=True)
+                options += (o for o in self._continuations(inserting, row) if o.ids != copy.ids)
         best, *others = sorted(options, key=lambda option: -option.chances[-1])
-        if others:
+        if others and not hypothesis.is_fork:
             self._fork(others[0], others[0].chances[-1], best.chances[-1])
         return best
 
-    def _departures(self, hypothesis: Hypothesis, row: Odds) -> Iterator[Hypothesis]:
+    def _is_in_rejoining_word(self, hypothesis: Hypothesis) -> bool:
+        if hypothesis.rejoined_at is None:
+            return False
+        return not any(self._may_edit[hypothesis.rejoined_at + 1 : hypothesis.place + 1])
+
+    def _edit_starts(self, hypothesis: Hypothesis, row: NextToken) -> Iterator[Hypothesis]:
         if self._may_edit[hypothesis.place] and hypothesis.edits < MOST_EDITS:
             for token, chance in row.top:
                 if token != self._end_id and self._key(token) != self._keys[hypothesis.place]:
-                    yield _then(hypothesis, token, chance)
+                    yield _appended(hypothesis, token, chance)
 
-    def _continuations(self, hypothesis: Hypothesis, row: Odds) -> Iterator[Hypothesis]:
+    def _continuations(self, hypothesis: Hypothesis, row: NextToken) -> Iterator[Hypothesis]:
         """Another inserted token, or one that rejoins the text, perhaps in another case."""
         places: dict[str | None, int] = {}
         for place in self._rejoining_places(hypothesis.place):
@@ -133,7 +148,7 @@ class EditSearch:
         for token, chance in (chances | dict(row.top)).items():
             rejoined = places.get(self._key(token))
             if rejoined is not None or token != self._end_id:
-                yield _then(hypothesis, token, chance, rejoined)
+                yield _appended(hypothesis, token, chance, rejoined)
 
     def _rejoining_places(self, start: int) -> Iterator[int]:
         words = 0
@@ -147,7 +162,7 @@ class EditSearch:
     def _fork(self, hypothesis: Hypothesis, chance: float, best: float) -> None:
         if self._spare and chance >= LEAST_ODDS_OF_A_FORK * best:
             self._spare -= 1
-            self._keep(hypothesis)
+            self._keep(replace(hypothesis, is_fork=True))
 
     def _keep(self, hypothesis: Hypothesis) -> None:
         (self.finished if self._is_done(hypothesis) else self.live).append(hypothesis)
@@ -164,12 +179,16 @@ class EditSearch:
         return None if token == self._end_id else self._spelling(token).casefold()
 
 
-def _then(
+def _appended(
     hypothesis: Hypothesis, token: int, chance: float, rejoined: int | None = None
 ) -> Hypothesis:
     """With one more token: the text's at `rejoined`, or else an inserted one."""
-    ids, chances = (*hypothesis.ids, token), (*hypothesis.chances, chance)
+    longer = replace(
+        hypothesis, ids=(*hypothesis.ids, token), chances=(*hypothesis.chances, chance)
+    )
     if rejoined is not None:
-        return Hypothesis(ids, chances, rejoined + 1, False, hypothesis.edits)
-    edits = hypothesis.edits + (not hypothesis.is_inserting)
-    return Hypothesis(ids, chances, hypothesis.place, True, edits)
+        at = rejoined if hypothesis.is_inserting else hypothesis.rejoined_at
+        return replace(longer, place=rejoined + 1, is_inserting=False, rejoined_at=at)
+    if hypothesis.is_inserting:
+        return longer
+    return replace(longer, is_inserting=True, left_at=hypothesis.place, edits=hypothesis.edits + 1)

@@ -27,7 +27,7 @@ class CGMGenerator(CGM, Stepwise):
         return cls(lm, tokenizer, config).eval()
 
     def queue(self, beams: int, edits_only: bool = False) -> TokenQueue:
-        if edits_only and self.lm.config.model_type in FAMILIES:
+        if edits_only:
             return TokenQueue(self.prompter, EditDecoder(self, self.prompter))
         return super().queue(beams)
 

@@ -11,6 +11,7 @@ from torch import Tensor
 
 from cgm_core.generators.cgm.copy_lm import CopyLM
 from cgm_core.generators.cgm.packed import Cache, Feed, Pass, cell_table
+from cgm_core.kernels.tensors import padded
 
 _ROOT = -1
 
@@ -54,13 +55,13 @@ class PrefixCache:
     def _run(self, feeds: list[Feed]) -> None:
         device = self._model.device
         feeds.sort(key=lambda feed: feed.group)
+        written = [cell for feed in feeds for cell in feed.cells[-len(feed.ids) :]]
         try:
             hidden = Pass(feeds, self._store, device).run(self._model)
+            self._store.write("states", torch.tensor(written, device=device), hidden)
         except BaseException:
             self._clear()  # the new cells were not filled
             raise
-        written = [cell for feed in feeds for cell in feed.cells[-len(feed.ids) :]]
-        self._store.write("states", torch.tensor(written, device=device), hidden)
 
     def _known(self, sequence: Sequence[int]) -> list[int]:
         path, cell = [], _ROOT
@@ -80,3 +81,17 @@ class PrefixCache:
     def _refresh(self, sequence: Sequence[int], path: list[int]) -> None:
         for key in reversed(list(zip([_ROOT, *path], sequence[: len(path)], strict=False))):
             self._cells.move_to_end(key)
+
+
+class Rereader(PrefixCache):
+    """For a backbone whose attention cannot be packed: every call reads its sequences whole."""
+
+    def read(self, sequences: Sequence[Sequence[int]]) -> list[list[int]]:
+        # Padding is on the right, where causal attention never looks.
+        ids = padded(sequences, self._model.device)
+        self._states = self._model.read(ids, use_cache=False).last_hidden_state.flatten(0, 1)
+        starts = range(0, ids.numel(), ids.shape[1])
+        return [list(range(at, at + len(one))) for at, one in zip(starts, sequences, strict=True)]
+
+    def states(self, rows: Sequence[Sequence[int]]) -> Tensor:
+        return self._states[cell_table(rows, self._model.device)]

@@ -19,7 +19,7 @@ from schemas import Example
 from schemas.checkpoint import GateConfig
 from schemas.settings import Policy
 
-# A splice has many more choices than a scores, whose loss it would otherwise drown.
+# A splice has many more choices than the gate's scores have, whose loss it would otherwise drown.
 EDITING_WEIGHT = 0.1
 
 

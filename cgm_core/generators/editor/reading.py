@@ -142,7 +142,9 @@ class Reader:
         ids, offsets = self._encode(text)
         starts, ends = [start for start, _ in offsets], [end for _, end in offsets]
         # A copied span stays within one clause.
-        breaks = sorted(m.end() - 1 for ends_at in (SENTENCE, _CLAUSE_END) for m in ends_at.finditer(text))
+        breaks = sorted(
+            m.end() - 1 for ends_at in (SENTENCE, _CLAUSE_END) for m in ends_at.finditer(text)
+        )
         literals = find_literals(text)
         within = {place for _, start, end in literals for place in range(start + 1, end)}
         edges = {place for _, start, end in literals for place in (start, end)}

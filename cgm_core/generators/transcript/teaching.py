@@ -1,8 +1,8 @@
 """What the transcript model is trained on: references, and verdicts on candidate rewrites."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from itertools import groupby
 from random import Random
 from typing import NamedTuple
 
@@ -12,6 +12,8 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 
 from cgm_core.generators.search.tokens import Prompt
 from cgm_core.generators.transcript.tree import Tree
+
+MOST_TURNS = 12
 
 
 class Branch(NamedTuple):
@@ -29,12 +31,12 @@ class Lesson:
 
     branches: tuple[Branch, ...]
 
-    @cached_property
-    def _tokens(self) -> int:
-        return len(tree_of(self.branches))
 
-    def __len__(self) -> int:
-        return self._tokens
+def as_lessons(branches: Iterable[Branch]) -> list[Lesson]:
+    """A long dialogue is split between turns, since attention's cost is quadratic in a tree."""
+    turns = [tuple(own) for _, own in groupby(branches, lambda branch: branch.prompt)]
+    starts = range(0, len(turns), MOST_TURNS)
+    return [Lesson(sum(turns[start : start + MOST_TURNS], ())) for start in starts]
 
 
 def tree_of(branches: Sequence[Branch]) -> Tree:

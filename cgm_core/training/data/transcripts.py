@@ -1,10 +1,10 @@
 """Lessons for the transcript model: whole dialogues, drawn in a recipe's mix."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from random import Random
 
 from cgm_core.generators.transcript.prompter import TranscriptPrompter
-from cgm_core.generators.transcript.teaching import Branch, Lesson
+from cgm_core.generators.transcript.teaching import Branch, Lesson, as_lessons
 from cgm_core.rewriting.history import History, is_spoken
 from cgm_core.text.edits import apply_edits, find_edits
 from cgm_core.training.data.samples import Dialogue, as_read, drawn
@@ -33,10 +33,9 @@ class TranscriptTeacher:
         self, source: Source, dialogues: Sequence[Dialogue], passes: float
     ) -> Iterator[Lesson]:
         for dialogue in drawn(dialogues, passes, self._random):
-            if branches := tuple(self._branches(dialogue, source.policy, source.complete_share)):
-                yield Lesson(branches)
+            yield from as_lessons(self._branches(dialogue, source.policy, source.complete_share))
 
-    def judged(self, turns: Sequence[JudgedTurn], policy: Policy) -> Lesson:
+    def judged(self, turns: Iterable[JudgedTurn], policy: Policy) -> list[Lesson]:
         """Good candidates are taught, harmful ones taught against, and all train the verifier."""
         branches = []
         for turn in turns:
@@ -47,7 +46,7 @@ class TranscriptTeacher:
                 is_right = verdict == "good" and is_faithful(example, rewrite)
                 target = self._prompter.target(prompt, rewrite)
                 branches.append(Branch(prompt, target, is_right, verdict in SOUND))
-        return Lesson(tuple(branches))
+        return as_lessons(branches)
 
     def _branches(
         self, dialogue: Dialogue, policy: Policy, complete_share: float

@@ -22,7 +22,7 @@ class JudgedTurn(NamedTuple):
     """A turn as the models read it, with edits to that text."""
 
     example: Example
-    digest: Example  # with no more history than the window
+    model_input: Example  # with no more history than the window
     reference: tuple[Edit, ...]
     candidates: dict[tuple[Edit, ...], Verdict]  # the reference among them, if it edits
 
@@ -66,8 +66,8 @@ class Verdicts:
                 candidates.pop((), None)
                 if candidates:
                     example = history.example(focus.text, turn.role)
-                    digest = history.example(focus.text, turn.role, window_only=True)
-                    yield JudgedTurn(example, digest, reference, candidates)
+                    model_input = history.example(focus.text, turn.role, window_only=True)
+                    yield JudgedTurn(example, model_input, reference, candidates)
             history.add(turn)
 
 

@@ -1,5 +1,6 @@
 import itertools
 import math
+from dataclasses import replace
 from functools import partial
 
 import pytest
@@ -121,6 +122,7 @@ def test_a_draft_continues_the_longest_match_and_stops_at_the_frame():
     assert draft(prompt, [1, 5, 6], 5) == [7, 8]
     assert draft(prompt, [6], 5) == [3]
     assert draft(prompt, [4], 5) == []
+    assert draft(replace(prompt, ids=(*ids[:-1], 4)), [4], 5) == []
 
 
 class Table:

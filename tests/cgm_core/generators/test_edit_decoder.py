@@ -9,18 +9,21 @@ import torch
 
 from cgm_core.generators.cgm.budget import Budget
 from cgm_core.generators.cgm.edit_decoder import EditDecoder
-from cgm_core.generators.cgm.edit_search import EditSearch, Odds
+from cgm_core.generators.cgm.edit_search import EditSearch, NextToken
 from cgm_core.generators.cgm.packed import Pass
 from cgm_core.generators.search.stepwise import Lesson
 from cgm_core.generators.search.tokens import Prompt, Segment
 from schemas import Example
 from tests import tiny
 
-WORDS = ["", " is", " it", " in", " the", " box", "?", " cot", " my", " Is"]
+WORDS = ["", " is", " it", " in", " the", " box", "?", " cot", " my", " Is", " ", "1", "2", "5"]
 
 
 def ids_of(words):
-    return tuple(WORDS.index(word if word == "?" else f" {word}") for word in words.split())
+    return tuple(
+        WORDS.index({"_": " "}.get(word, f" {word}" if word.isalpha() else word))
+        for word in words.split()
+    )
 
 
 def searched(text, *wishes, candidates=1):
@@ -35,7 +38,7 @@ def searched(text, *wishes, candidates=1):
             if wish[: len(ids)] == ids and len(wish) > len(ids):
                 chances[wish[len(ids)]] += 0.5 / (1 + rank)
         top = sorted(enumerate(chances), key=lambda pair: -pair[1])[:4]
-        return Odds(top, [chances[token] for token in search.text], 0.0)
+        return NextToken(top, [chances[token] for token in search.text], 0.0)
 
     while search.live:
         drafts = [search.draft(one, 2) for one in search.live]
@@ -66,6 +69,10 @@ def test_a_likely_second_choice_becomes_a_candidate_if_one_is_wanted():
         "is my box in the box?",
         "is my cot in the box?",
     ]
+
+
+def test_an_inserted_word_may_begin_as_a_word_of_the_text_does():
+    assert searched("is it in _ 1 2 ?", "is cot _ 1 5 in _ 1 2 ?") == ["is cot 15 in 12?"]
 
 
 def test_a_change_of_case_is_no_edit():
@@ -104,9 +111,18 @@ def test_every_candidate_has_the_probability_that_training_sees(make_model, fami
 @pytest.mark.parametrize("budget", [Budget(1, 0, 0), Budget(40, 2, 2**16), Budget(4096, 12, 2**24)])
 def test_neither_batch_nor_drafts_nor_evictions_change_an_output(make_model, budget):
     model = make_model(added_tokens=5)
-    prompts = prompts_for(model, 6, candidates=1)
-    alone = [decoded(model, [prompt])[0][0].ids for prompt in prompts]
-    assert [outputs[0].ids for outputs in decoded(model, prompts, budget)] == alone
+    prompts = prompts_for(model, 5)
+    alone = [[one.ids for one in decoded(model, [prompt])[0]] for prompt in prompts]
+    assert [[one.ids for one in outputs] for outputs in decoded(model, prompts, budget)] == alone
+
+
+def test_a_backbone_that_cannot_be_packed_gives_the_same_edits(make_model, monkeypatch):
+    model = make_model(added_tokens=5)
+    prompts = prompts_for(model, 2)
+    expected = [[one.ids for one in outputs] for outputs in decoded(model, prompts)]
+    model.lm.config.model_type = "other"
+    monkeypatch.delattr(Pass, "run")
+    assert [[one.ids for one in outputs] for outputs in decoded(model, prompts)] == expected
 
 
 def test_a_text_that_is_likely_enough_is_left_alone(make_model):

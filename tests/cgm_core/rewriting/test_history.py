@@ -115,3 +115,12 @@ def test_a_window_that_moves_in_steps_keeps_its_start_for_several_turns():
         history.add(Turn(dialogue_id="d", turn_index=index, role=role, text=str(index)))
         seen.append("".join(history.example("x").history))
     assert seen == ["0", "01", "012", "0123", "34", "345", "3456", "67"]
+
+
+def test_a_password_is_known_by_any_message_of_its_question_and_is_not_forgotten():
+    history = History(1, "raw")
+    said = [("assistant", "What is your password?"), ("assistant", "Take your time.")]
+    said += [("user", "zq7!Kelp"), ("assistant", "Thanks."), ("user", "Good.")]
+    for index, (role, text) in enumerate(said):
+        history.add(Turn(dialogue_id="d", turn_index=index, role=role, text=text))
+    assert history.secrets == {"zq7!Kelp"}

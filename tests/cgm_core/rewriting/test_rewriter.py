@@ -166,6 +166,8 @@ def test_an_unfaithful_candidate_is_withheld(rewriter, monkeypatch, candidate, e
         (["I met Ada, card 4111 1111 1111 1111.", "Good."], "4111 1111 1111 1111"),
         (["I met Ada, card 4111 1111 1111 1111.", "Good."], "4111111111111111"),
         (["Hi.", "What is your password?", "zq7!Kelp", "Good."], "zq7!Kelp"),
+        (["My password is Tr0ub4dor&3", "Good."], "Tr0ub4dor"),
+        (["I met Ada, card 4111 1111 1111 1111.", "Good."], "4111 1111 1111"),
     ],
 )
 def test_a_secret_is_copied_into_no_column(rewriter, monkeypatch, history, secret):

@@ -1,11 +1,12 @@
 import json
 
 import pytest
-from cgm_core.generators.llm.answer_checks import find_llm_fault
 
 from cgm_core.generators.llm import prompt
 from cgm_core.generators.llm.answers import edited
+from cgm_core.verification.rules import find_llm_fault
 from schemas import Example
+from schemas.checkpoint import Faithfulness
 
 
 def lessons(policy, as_edits=False):
@@ -35,7 +36,9 @@ def test_the_minimal_policy_is_told_and_shown_to_leave_answers_alone():
 
 def test_the_prompt_teaches_only_what_the_checks_pass():
     edited = [(example, answer) for example, answer in lessons("full") if answer != example.text]
-    assert [find_llm_fault(example, answer, "en") for example, answer in edited] == [None] * 5
+    assert [
+        find_llm_fault(example, answer, Faithfulness(language="en")) for example, answer in edited
+    ] == [None] * 5
 
 
 @pytest.mark.parametrize("policy", ["full", "minimal"])
