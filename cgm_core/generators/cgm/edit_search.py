@@ -69,7 +69,7 @@ class EditSearch:
     def advance(
         self, drafts: Sequence[Sequence[int]], distributions: Sequence[Sequence[NextToken]]
     ) -> None:
-        """For each live hypothesis, the distribution before each token of its draft and after the last."""
+        """Takes each live hypothesis's distributions, before each drafted token and after all."""
         live, self.live = self.live, []
         if self.unchanged is None:
             self._begin(distributions[0])
