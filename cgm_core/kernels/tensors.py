@@ -7,7 +7,7 @@ from torch import Tensor
 from torch.nn.functional import pad
 
 TINY = 1e-12  # keeps a log finite
-ROUND_ROWS = 64
+ROUND_ROWS, ROUND_FEW_ROWS = 64, 8
 
 
 def padded(rows: Sequence[Sequence[int]], device: torch.device, *, left: bool = False) -> Tensor:
@@ -25,5 +25,5 @@ def presence(rows: Sequence[Sequence[int]], device: torch.device, *, left: bool 
 
 def rounded_up(rows: Tensor) -> Tensor:
     """oneDNN compiles and keeps a kernel for each shape, which costs more than spare rows do."""
-    spare = -len(rows) % ROUND_ROWS
+    spare = -len(rows) % (ROUND_ROWS if len(rows) > ROUND_ROWS else ROUND_FEW_ROWS)
     return pad(rows, (0, 0, 0, spare)) if spare else rows

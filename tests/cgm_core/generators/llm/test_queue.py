@@ -50,8 +50,8 @@ def test_some_useless_replies_do_not(llm):
     llm.respond = after_the_check(lambda call: "" if len(llm.asked) % 4 else copying(call))
     answers = list(one_by_one(server(llm), 16))
     assert answers[2:4] == [
-        Candidate("Who is that at 2?", (), ended=False),
-        Candidate("Who is that Bo at 3?", ()),
+        (Candidate("Who is that at 2?", (), ended=False),),
+        (Candidate("Who is that Bo at 3?", ()),),
     ]
 
 
