@@ -80,10 +80,11 @@ def _redacted(text: str, field: str, known: Found) -> str:
         if value in text:
             whole = rf"(?<![A-Za-z\d]){regex.escape(value)}(?![A-Za-z\d])"
             findings += (
-                Finding(*match.span(), placeholder) for match in regex.finditer(whole, text)
+                Finding(m.start(), m.end(), placeholder) for m in regex.finditer(whole, text)
             )
     placeholders = {start: placeholder for start, _, placeholder in reversed(findings)}
-    pieces, position = [], 0
+    pieces: list[str] = []
+    position = 0
     for start, end in merged(finding[:2] for finding in findings):
         pieces += text[position:start], placeholders[start]
         position = end

@@ -6,8 +6,8 @@ Text must wait, because a bare "hunter2" is a password only after the question t
 import hashlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import fields, replace
-from functools import cache, lru_cache
+from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 from cgm_core.privacy.redaction import Found, find_personal, redact, values_in
@@ -15,7 +15,8 @@ from pipelines.readers.split import Warnings
 from schemas import Rejected, Turn
 
 WITHHELD = "[REDACTED]"
-_TEXTS = ("text", "reference", "extra", "domain", "utterance_type")
+_TEXTS = ("text", "reference", "extra", "domain", "utterance_type", "source_place")
+_IDS = ("dialogue_id", "message_id", "parent_id", "request_id")
 
 
 def redacted_items(
@@ -31,7 +32,7 @@ def redacted_items(
 
 def _with_pseudonyms(turn: Turn) -> Turn:
     """An id that holds personal data becomes a hash, since a placeholder would merge dialogues."""
-    ids = {name: getattr(turn, name) for name in _ids_of(type(turn))}
+    ids = {name: getattr(turn, name) for name in _IDS if hasattr(turn, name)}
     changed: dict[str, Any] = {
         name: made for name, id in ids.items() if id and (made := _pseudonym(id)) != id
     }
@@ -82,11 +83,6 @@ def _redacted(turn: Turn, known: Found) -> Turn:
 
 def _place(turn: Turn) -> object:
     return turn.source_file, turn.source_line
-
-
-@cache
-def _ids_of(kind: type[Turn]) -> list[str]:
-    return [field.name for field in fields(kind) if field.name.endswith("_id")]
 
 
 @lru_cache(maxsize=4096)
