@@ -1,13 +1,13 @@
-"""What rewriting gains in search: BM25's nDCG@10 on MTRAG's follow-up questions.
+"""What a rewrite and `context` gain in search: nDCG@10 on follow-up questions.
 
 pip install bm25s PyStemmer
-python -m benchmarks.search "$CGM_DATA" [--model DIR]
+python -m benchmarks.search "$CGM_DATA" [--sets mtrag ...] [--dense] [--every N] [--model DIR]
 """
 
 import argparse
 import gzip
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -17,24 +17,51 @@ import numpy as np
 from Stemmer import Stemmer
 
 from benchmarks.bench import header, row
-from cgm_core import Rewriter, Turn
+from cgm_core import Rewrite, Rewriter, Turn
+from cgm_core.queries import dense_query
+from pipelines.clustering.encoder import SentenceEncoder
 
 DEPTH = 10
 DISCOUNTS = 1 / np.log2(np.arange(DEPTH) + 2)
 
-Query = dict[str, Any]  # a turn of the log, with `relevant` and `llm_rewrite`
+PASSAGES = {
+    "mtrag": "passages",
+    "pragmaticqa": "pragmaticqa.passages",
+    "doc2dial": "doc2dial.passages",
+}
+ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+_STEMMER = Stemmer("english")
+
+Query = dict[str, Any]  # a turn of the log, with `relevant` and perhaps `llm_rewrite`
+Weighted = Sequence[tuple[str, float]]  # texts, whose scores are added with these weights
 
 
 class Search:
-    def __init__(self, data: Path) -> None:
+    """BM25 over a set's passages, for every nth of its dialogues."""
+
+    def __init__(self, data: Path, name: str = "mtrag", every: int = 1) -> None:
         folder = data / "retrieval"
-        self._turns = _rows((folder / "mtrag.dev.jsonl").read_bytes())
+        turns = _rows((folder / f"{name}.dev.jsonl").read_bytes())
+        kept = set(list(dict.fromkeys(turn["dialogue_id"] for turn in turns))[::every])
+        self._turns = [turn for turn in turns if turn["dialogue_id"] in kept]
         self.queries = [turn for turn in self._turns if turn.get("relevant")]
-        passages = _rows(gzip.decompress((folder / "passages.jsonl.gz").read_bytes()))
-        self._ids = np.array([passage["id"] for passage in passages])
-        self._index = bm25s.BM25()
-        texts = [f"{passage['title']} {passage['text']}" for passage in passages]
-        self._index.index(_terms(texts), show_progress=False)
+        passages = _rows(gzip.decompress((folder / f"{PASSAGES[name]}.jsonl.gz").read_bytes()))
+        self._index_passages({each["id"]: f"{each['title']} {each['text']}" for each in passages})
+
+    def _index_passages(self, passages: dict[str, str]) -> None:
+        self._ids, self._index = np.array(list(passages)), bm25s.BM25()
+        self._index.index(_terms(list(passages.values())), show_progress=False)
+
+    def _scores(self, queries: Sequence[Weighted]) -> Iterator[np.ndarray]:
+        for query in queries:
+            scores = np.zeros(len(self._ids))
+            for words, (_, weight) in zip(_terms([text for text, _ in query]), query, strict=True):
+                if known := [word for word in words if word in self._index.vocab_dict]:
+                    scores += weight * self._index.get_scores(known)
+            yield scores
+
+    def with_context(self, turn: Rewrite) -> Weighted:
+        return [(turn.text, 1.0), *((each.term, each.weight) for each in turn.context)]
 
     @property
     def dialogues(self) -> list[list[Turn]]:
@@ -42,23 +69,28 @@ class Search:
         turns = (Turn(**{name: turn[name] for name in names}) for turn in self._turns)
         return [list(said) for _, said in groupby(turns, lambda turn: turn.dialogue_id)]
 
-    def ndcg(self, queries: Sequence[Query], texts: Sequence[str]) -> float:
-        """The mean, in per cent, where each query is put as its text."""
-        found, _ = self._index.retrieve(_terms(texts), k=DEPTH, show_progress=False)
+    def ndcg(self, queries: Sequence[Query], forms: Sequence[str | Weighted]) -> float:
+        """The mean, in per cent, where each query is put in its form."""
+        weighted = [[(form, 1.0)] if isinstance(form, str) else form for form in forms]
         gains = [
-            np.isin(ids, query["relevant"]) @ DISCOUNTS / DISCOUNTS[: len(query["relevant"])].sum()
-            for ids, query in zip(self._ids[found], queries, strict=True)
+            np.isin(self._ids[np.argsort(-scores, kind="stable")[:DEPTH]], query["relevant"])
+            @ DISCOUNTS
+            / DISCOUNTS[: len(query["relevant"])].sum()
+            for scores, query in zip(self._scores(weighted), queries, strict=True)
         ]
         return 100 * float(np.mean(gains))
 
-    def rewritten(self, rewriter: Rewriter) -> list[str]:
-        """Each query's rewrite."""
-        rewrites = {
-            (turn.dialogue_id, turn.turn_index): turn.rewrite
+    def results(self, rewriter: Rewriter) -> list[Rewrite]:
+        """Each query's row."""
+        rows = {
+            (turn.dialogue_id, turn.turn_index): turn
             for dialogue in rewriter.rewrite_dialogues(self.dialogues)
             for turn in dialogue
         }
-        return [rewrites[query["dialogue_id"], query["turn_index"]] for query in self.queries]
+        return [rows[query["dialogue_id"], query["turn_index"]] for query in self.queries]
+
+    def rewritten(self, rewriter: Rewriter) -> list[str]:
+        return [turn.rewrite for turn in self.results(rewriter)]
 
     def share_of_gain(self, texts: Sequence[str]) -> float:
         """Of what the LLM's rewrites gain over the queries as typed."""
@@ -68,16 +100,45 @@ class Search:
         )
         return (self.ndcg(self.queries, texts) - typed) / (best - typed)
 
-    def joined(self, query: Query, roles: Sequence[str], turns: int | None = None) -> str:
-        """The query after the last `turns` that these roles said before it."""
+    def joined(self, query: Query) -> str:
+        """The query after all that was said before it."""
         earlier = [
             turn["text"]
             for turn in self._turns
             if turn["dialogue_id"] == query["dialogue_id"]
             and turn["turn_index"] < query["turn_index"]
-            and turn["role"] in roles
         ]
-        return " ".join([*earlier[-(turns or 0) :], query["text"]])
+        return " ".join([*earlier, query["text"]])
+
+
+class DenseSearch(Search):
+    """Its pool is only the passages that some query wants, which a CPU can embed in minutes."""
+
+    def _index_passages(self, passages: dict[str, str]) -> None:
+        self._ids = np.array(sorted({each for query in self.queries for each in query["relevant"]}))
+        self._encode = SentenceEncoder(ENCODER)
+        self._vectors = self._encode([passages[each] for each in self._ids])
+
+    def _scores(self, queries: Sequence[Weighted]) -> Iterator[np.ndarray]:
+        vectors = iter(self._encode([text for query in queries for text, _ in query]))
+        return (self._vectors @ sum(w * next(vectors) for _, w in query) for query in queries)
+
+    def with_context(self, turn: Rewrite) -> Weighted:
+        return dense_query(turn.text, turn.context)
+
+
+def figures(search: Search, results: Sequence[Rewrite]) -> dict[str, float]:
+    queries = search.queries
+    forms: dict[str, Sequence[str | Weighted]] = {
+        "as typed": [query["text"] for query in queries],
+        "rewritten": [turn.rewrite for turn in results],
+        "with `context`": [search.with_context(turn) for turn in results],
+    }
+    if "llm_rewrite" in queries[0]:
+        forms["rewritten by an LLM"] = [query["llm_rewrite"] for query in queries]
+    if not isinstance(search, DenseSearch):
+        forms["with the history joined on"] = [search.joined(query) for query in queries]
+    return {name: search.ndcg(queries, form) for name, form in forms.items()}
 
 
 def _rows(lines: bytes) -> list[dict[str, Any]]:
@@ -85,25 +146,23 @@ def _rows(lines: bytes) -> list[dict[str, Any]]:
 
 
 def _terms(texts: Sequence[str]) -> Any:
-    return bm25s.tokenize(list(texts), stemmer=Stemmer("english"), show_progress=False)
+    return bm25s.tokenize(list(texts), stemmer=_STEMMER, return_ids=False, show_progress=False)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--model")
+    parser.add_argument("--effort", default="fast")
+    parser.add_argument("--sets", nargs="+", choices=PASSAGES, default=list(PASSAGES))
+    parser.add_argument("--dense", action="store_true", help=f"search with {ENCODER}")
+    parser.add_argument("--every", type=int, default=1, help="take every nth dialogue")
     arguments = parser.parse_args()
-    search = Search(arguments.data)
-    queries = search.queries
-    forms = {
-        "as typed": [query["text"] for query in queries],
-        "with the whole history joined on": [
-            search.joined(query, ("user", "assistant")) for query in queries
-        ],
-        "with the question before it joined on": [search.joined(q, ("user",), 1) for q in queries],
-        "rewritten": search.rewritten(Rewriter.load(arguments.model)),
-        "rewritten by an LLM": [query["llm_rewrite"] for query in queries],
-    }
-    header("the turn", "nDCG@10", "share of the LLM's gain")
-    for name, texts in forms.items():
-        row(name, f"{search.ndcg(queries, texts):.1f}", f"{search.share_of_gain(texts):.0%}")
+    rewriter = Rewriter.load(arguments.model, effort=arguments.effort)
+    columns = {}
+    for name in arguments.sets:
+        search = (DenseSearch if arguments.dense else Search)(arguments.data, name, arguments.every)
+        columns[f"{name} ({len(search.queries)})"] = figures(search, search.results(rewriter))
+    header("the turn", *columns)
+    for form in {form: None for column in columns.values() for form in column}:
+        row(form, *(f"{each[form]:.1f}" if form in each else "" for each in columns.values()))

@@ -1,0 +1,1 @@
+"""The work of `cgm topics`."""
