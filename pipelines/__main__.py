@@ -15,6 +15,7 @@ COMMANDS = {
     "train": "train a checkpoint on your own logs",
     "evaluate": "score finished runs, and compare two",
     "export": "write the rewrites back into your own file",
+    "topics": "rank what people ask about",
 }
 
 

@@ -44,7 +44,7 @@ def find_context(
     """
     secrets = secrets | secrets_in([*example.history, example.text])
     barred = {word for secret in secrets for word in plain_words(secret)}
-    own = _terms(example.text)
+    own = terms_of(example.text)
     # A long turn says more for itself.
     scale = same_domain * (SHORT / (len(own) + 1)) ** 0.25
     terms = []
@@ -66,7 +66,7 @@ def _salient(example: Example) -> dict[str, tuple[str, float]]:
     written: dict[str, str] = {}
     mentions: defaultdict[str, float] = defaultdict(float)
     for index, utterance in enumerate(example.history):
-        terms, back = _terms(utterance), len(example.history) - 1 - index
+        terms, back = terms_of(utterance), len(example.history) - 1 - index
         is_own = example.own[index] if example.own else back % 2 == 1
         share = DECAY**back * math.sqrt(SHORT / max(len(terms), SHORT))
         written |= terms
@@ -77,7 +77,7 @@ def _salient(example: Example) -> dict[str, tuple[str, float]]:
 
 # An utterance is in the history of several turns.
 @lru_cache(maxsize=4096)
-def _terms(utterance: str) -> dict[str, str]:
+def terms_of(utterance: str) -> dict[str, str]:
     """By stem, as written. An id or a number is one term; a link or a placeholder is none."""
     text = "\n".join(map(spoken, utterance.split("\n")))
     terms: dict[str, str] = {}

@@ -16,3 +16,12 @@ tell know think want need wonder wondering curious interested asking mean meant 
 explain describe provide give clarify elaborate information details specific specifically
 """
 STOP_WORDS = frozenset(_WORDS.split())
+
+# These may matter in a search, but they would name any topic.
+_SMALL_TALK = """
+good great nice fine perfect alright right sounds works bye goodbye morning afternoon evening day
+help look looking find see go going make take let try tried trying use used say said says still
+already again back yet never always time today lot bit way able else nothing everything yep nope
+appreciate thx pls plz lol guys amp gt lt wow cool awesome
+"""
+SMALL_TALK = frozenset(_SMALL_TALK.split())

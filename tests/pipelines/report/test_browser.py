@@ -11,6 +11,7 @@ from pipelines.evaluation.comparison_files import write_comparison
 from pipelines.summary import SummarySettings
 from schemas import Rejected
 from tests.made_rewrites import dialogue, flat, reply, turn, varied_dialogues, withheld
+from tests.made_topics import write_topics
 from tests.pipelines.report.pages import SMALL, write, write_days
 
 PHONE = {"width": 360, "height": 640}
@@ -275,12 +276,14 @@ def pages(tmp_path_factory):
         "rejected": write(folder / "c", rewrites, rejected),
         "no samples": write(folder / "d", rewrites, rejected, shown=0),
         "days": write_days(folder / "e", is_alike=False),
+        "topics": write_topics(folder / "topics.html", "y" * 150),
         "comparison": folder / "report.html",
     }
 
 
 @pytest.mark.parametrize(
-    "name", ["references", "no references", "rejected", "no samples", "days", "comparison"]
+    "name",
+    ["references", "no references", "rejected", "no samples", "days", "comparison", "topics"],
 )
 def test_every_kind_of_page_can_be_read(tab, pages, name):
     tab.goto(pages[name].as_uri())
@@ -314,3 +317,21 @@ def test_a_comparison_calls_a_miss_a_miss(tab, pages):
     missed = tab.locator(".turn:has(.tag.missed)").first
     assert "left by the generator" in missed.inner_text()
     assert missed.locator(".difference ins").count() == 1
+
+
+def test_topics_are_ranked_linked_and_charted_and_their_text_stays_text(tab, tmp_path):
+    typed = "<img src=x onerror=alert(1)>"
+    tab.goto(write_topics(tmp_path / "topics.html", typed).as_uri())
+    assert tab.inner_text("h1") == "3 topics in 54 user turns."
+    assert tab.locator("#ranking b").all_inner_texts() == ["50.0%", "33.3%", "16.7%"]
+    assert tab.locator(".topic .aside").first.inner_text() == typed
+    tab.click("#ranking a:has-text('router')")
+    assert "9 turns in 3 dialogues" in tab.inner_text(".topic:target")
+    bars = tab.locator(".topic").nth(1).locator("rect")
+    assert bars.all_text_contents() == [
+        "2024-03-01: 12 turns",
+        "2024-03-02: 0 turns",
+        "2024-03-03: 6 turns",
+    ]
+    heights = [bar.evaluate("(bar) => bar.getBoundingClientRect().height") for bar in bars.all()]
+    assert heights == pytest.approx([63, 0, 31.5], abs=1)
