@@ -2,10 +2,13 @@ PYTHON ?= python3
 BIN = .venv/bin
 INSTALL = $(BIN)/python -m pip install --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: demo test lint wheel
+.PHONY: demo quick test lint wheel
 
 demo: .venv/.installed
 	$(BIN)/python -m pipelines.rewrite --output out/demo --overwrite
+
+quick: .venv/.installed-dev
+	$(BIN)/python -m pytest -m "not slow"
 
 test: .venv/.installed-dev
 	$(BIN)/python -m pytest

@@ -4,20 +4,24 @@ python -m benchmarks.quality "$CGM_DATA" [--model DIR] [--table NAME...]
 """
 
 import argparse
-import json
-from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from statistics import mean
 
 import torch
+from sklearn.metrics import roc_auc_score
 
-from benchmarks.bench import DEV_SETS, FIGURES, Bench, Scored, figures, header, row
+from benchmarks.bench import DEV_SETS, FIGURES, Bench, figures, header, row
 from cgm_core.kernels.precision import native_precisions
-from cgm_core.metrics.on_target import is_on_target
+from pipelines.evaluation.verdicts import Judged, judge, read_verdicts, verdict_on
+from schemas import Rewrite
+from schemas.verdicts import SOUND
 
-REAL_SETS = ["twitter.dev", "sharegpt.dev"]
+# Model-labelled, and about evaluation sets: never train or calibrate on them.
+VERDICTS = Path(__file__).parent / "verdicts.txt"
+REAL_SETS = ["twitter.dev", "livechat.dev", "sharegpt.dev"]
 RESEARCH_SETS = [
     "camrest.test",
     "task.test",
@@ -26,32 +30,46 @@ RESEARCH_SETS = [
     "incar.test",
     "support.test",
 ]
-REAL_FIGURES = {
-    "fixed": "fixed",
-    "on_target": "on target",
-    "exact_match_complete": "left alone",
-    "restored_f1": "F1",
-}
 
 
-def real(bench: Bench) -> None:
-    header("set", "turns", *REAL_FIGURES.values())
-    pooled: Scored = []
-    for name in REAL_SETS:
-        pooled += (scored := bench.run(bench.read(name)))
-        row(name, len(scored), *figures([p for _, p in scored], REAL_FIGURES))
-
-    header("kind", "turns", "fixed")
-    kinds = defaultdict(list)
-    for result, prediction in pooled:
-        kinds[json.loads(result.extra)["kind"]].append(prediction)
-    for kind in sorted(kinds.keys() - {"complete"}, key=lambda kind: -len(kinds[kind])):
-        row(kind, len(kinds[kind]), *figures(kinds[kind], ["fixed"]))
-
-    rewrites = [(r.confidence, bool(is_on_target(p))) for r, p in pooled if r.status == "rewritten"]
-    _calibration("confidence", "on target", rewrites)
-    needs = [(r.need, p.reference != p.text) for r, p in pooled if r.need is not None]
+def judged(bench: Bench, efforts: Sequence[str] = ("balanced", "fast")) -> None:
+    """By the verdicts. Every candidate that keeps the rules counts for the AUC, withheld or not."""
+    verdicts = read_verdicts(str(VERDICTS))
+    for effort in efforts:
+        header(f"--effort {effort}", "rewrites", "sound", "solved", "unjudged", "AUC", "left alone")
+        pooled: list[Rewrite] = []
+        for name in REAL_SETS:
+            scored = bench.run(bench.read(name), effort=effort)
+            pooled += (rows := [replace(result, reference=p.reference) for result, p in scored])
+            found, offered = judge(rows, verdicts), _offered(rows, 0)
+            pairs = [(v in SOUND, r.confidence) for r in offered if (v := verdict_on(r, verdicts))]
+            auc = f"{roc_auc_score(*zip(*pairs, strict=True)):.2f}" if pairs else "-"
+            alone = figures([p for _, p in scored], ["exact_match_complete"])
+            row(name, found.rewrites, *_shares(found), found.unjudged, auc, *alone)
+        header("--min-confidence", "rewrites", "sound", "solved")
+        for least in 0, 0.35, 0.5, 0.7, 0.8, 0.9:
+            applied = {(r.dialogue_id, r.turn_index): r for r in _offered(pooled, least)}
+            rows = [
+                applied.get((r.dialogue_id, r.turn_index), replace(r, rewrite=r.text))
+                for r in pooled
+            ]
+            found = judge(rows, verdicts)
+            row(least, found.rewrites, *_shares(found))
+    needs = [(r.need, r.reference != r.text) for r in pooled if r.need is not None]
     _calibration("need", "needed a rewrite", needs)
+
+
+def _offered(rows: Sequence[Rewrite], least: float) -> list[Rewrite]:
+    """The rewrites that a threshold of `least` would apply, given the same history."""
+    return [
+        replace(r, rewrite=r.candidate or r.rewrite)
+        for r in rows
+        if (r.status == "rewritten" or r.reason == "low_confidence") and r.confidence >= least
+    ]
+
+
+def _shares(found: Judged) -> list[str]:
+    return ["-" if share is None else f"{share:.0f}" for share in (found.sound, found.solved)]
 
 
 def _calibration(claim: str, truth: str, pairs: list[tuple[float, bool]]) -> None:
@@ -98,7 +116,7 @@ def precision(bench: Bench) -> None:
 
 
 TABLES = {
-    "real": real,
+    "judged": judged,
     "minimal": partial(research, "minimal"),
     "full": partial(research, "full"),
     "switches": switches,

@@ -89,17 +89,6 @@ class Search:
         }
         return [rows[query["dialogue_id"], query["turn_index"]] for query in self.queries]
 
-    def rewritten(self, rewriter: Rewriter) -> list[str]:
-        return [turn.rewrite for turn in self.results(rewriter)]
-
-    def share_of_gain(self, texts: Sequence[str]) -> float:
-        """Of what the LLM's rewrites gain over the queries as typed."""
-        typed, best = (
-            self.ndcg(self.queries, [query[form] for query in self.queries])
-            for form in ("text", "llm_rewrite")
-        )
-        return (self.ndcg(self.queries, texts) - typed) / (best - typed)
-
     def joined(self, query: Query) -> str:
         """The query after all that was said before it."""
         earlier = [

@@ -38,32 +38,41 @@ def main(argv: Sequence[str] | None = None) -> int:
     console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
 
     from cgm_core.training.data.corpus import Corpus
+    from cgm_core.training.loop import Progress
 
     def say(line: str) -> None:
         console.print(printable(line))
 
     self_made = {source.input for source in recipe.sources if source.self_made}
+    # Shown once training starts, so that a refusal stays one line.
+    account: list[str] = []
 
     def read(pattern: str) -> list[list[Turn]]:
         dialogues = read_labelled(pattern, reading, say)
         if pattern not in self_made:
-            say(f"{pattern}: {account_of(dialogues)}")
+            account.append(f"{pattern}: {account_of(dialogues)}")
         return dialogues
 
     corpus = Corpus.read(recipe, read)
     held = sum(bool(t.reference) for dev in corpus.dev.values() for turns in dev for t in turns)
-    say(f"{many(held, 'labelled turn')} kept apart, for early stopping and calibration")
+    account.append(f"{many(held, 'labelled turn')} kept apart, for early stopping and calibration")
 
     from cgm_core.training.run import train
 
     with TrainingBars(console) as bars:
+
+        def report(step: str, progress: Progress) -> None:
+            while account:
+                say(account.pop(0))
+            bars.show(step, progress)
+
         train(
             recipe,
             corpus,
             Path(arguments.output).expanduser(),
             device=flags.device,
             overwrite=arguments.overwrite,
-            report=bars.show,
+            report=report,
             say=console.print,
         )
     print(f"Use it with: cgm rewrite --model {printable(arguments.output)}")

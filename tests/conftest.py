@@ -6,6 +6,17 @@ import pytest
 from schemas import Turn
 from schemas.recipe import Recipe
 
+# These start clusters, browsers or many jobs, or load the shipped model.
+SLOW_FILES = {"test_browser", "test_dask", "test_dataflow", "test_layout", "test_pretrained"}
+SLOW_FILES |= {"test_after", "test_properties", "test_s3", "test_written"}
+
+
+def pytest_collection_modifyitems(items):
+    """`make quick` leaves out the slow tests, among them all that train a tiny checkpoint."""
+    for item in items:
+        if item.path.stem in SLOW_FILES or "backbones" in item.fixturenames:
+            item.add_marker(pytest.mark.slow)
+
 
 @pytest.fixture(scope="session")
 def shared_data():

@@ -95,7 +95,7 @@ def _speed_up_unadapted(
     for module in layer.modules():
         if isinstance(module, nn.Linear) and module.bias is None:
             # A module would be taken for a child of that name, and never be called.
-            module.forward = partial(product(module.weight))  # type: ignore[method-assign]
+            module.forward = partial(product(module.weight))
             undo.callback(delattr, module, "forward")
 
 

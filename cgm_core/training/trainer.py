@@ -112,7 +112,7 @@ class Trainer:
         recipe, corpus = self._recipe.generator, self._corpus
         raw_share = recipe.augmentation.raw_history
         teacher = TranscriptTeacher(self._config, model.prompter, raw_share, seed)
-        lessons = []
+        lessons: list[Any] = []
         for source, dialogues in corpus.training:
             lessons += teacher.lessons(source, dialogues, recipe.epochs * source.generator_passes)
             for dialogue in dialogues if source.generator_passes else ():

@@ -66,7 +66,7 @@ def verdict_on(turn: Rewrite, verdicts: Verdicts) -> Verdict | None:
 def judge(turns: Sequence[Rewrite], verdicts: Verdicts) -> Judged:
     """An unjudged rewrite counts as harmful, so that reading less cannot raise a figure."""
     rewrites = to_judge(turns)
-    counts = Counter(verdict_on(turn, verdicts) or "unjudged" for turn in rewrites)
+    counts: Counter[str] = Counter(verdict_on(turn, verdicts) or "unjudged" for turn in rewrites)
     solved = sum(_is_in_need(t) and verdict_on(t, verdicts) == "good" for t in rewrites)
     return Judged(
         _percent(counts["good"] + counts["partial"], len(rewrites)),

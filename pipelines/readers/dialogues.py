@@ -4,7 +4,7 @@ import logging
 import os
 from collections import defaultdict
 from collections.abc import Container, Iterable, Sequence
-from dataclasses import fields
+from dataclasses import fields, replace
 from operator import attrgetter
 from typing import cast
 
@@ -52,7 +52,9 @@ def reject_if_too_long(dialogue: Sequence[Turn]) -> list[Rejected]:
         return []
     by_record: defaultdict[tuple[str, int], list[Turn]] = defaultdict(list)
     for turn in dialogue:
-        by_record[turn.source_file or "", turn.source_line or 0].append(turn)
+        by_record[turn.source_file or "", turn.source_line or 0].append(
+            replace(turn, source_place=None)
+        )
     return [
         rejection(path, line, limits.TOO_MANY_TURNS, as_json(turns))
         for (path, line), turns in by_record.items()

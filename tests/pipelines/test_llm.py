@@ -249,7 +249,8 @@ def test_the_local_model_learns_the_llms_way_and_the_review_starts_from_it(
     assert evaluate.main(["--input", out, "--review", sheet]) == 0
     with (tmp_path / "review.csv").open(encoding="utf-8-sig") as file:
         rows = list(csv.DictReader(file))
-    assert rows[0]["rewrite"] == "Who is that Ada?"
+    proposed = {row["rewrite"] for row in rows if row["outcome"] == "rewritten"}
+    assert proposed == {f"Who is that {name}?" for name in tiny.NAMES}
     assert Counter(row["outcome"] for row in rows) == {"rewritten": 12, "left by the LLM": 12}
 
     schedule = ["--epochs", "12", "--learning-rate", "5e-3", "--device", "cpu"]

@@ -33,7 +33,7 @@ class CopyLM(nn.Module):
 
     @property
     def device(self) -> torch.device:
-        return self.lm.get_input_embeddings().weight.device  # type: ignore[no-any-return]
+        return self.lm.get_input_embeddings().weight.device
 
     def prepare(self, where: torch.device, precision: str) -> None:
         """A layer at a time, so that a large backbone is never all in fp32.
@@ -67,7 +67,7 @@ class CopyLM(nn.Module):
         self.fused = FusedLlama(self.lm.base_model, fused) if fused else None
 
     def embed(self, ids: Tensor) -> Tensor:
-        return self.lm.get_input_embeddings()(ids)  # type: ignore[no-any-return]
+        return self.lm.get_input_embeddings()(ids)
 
     def read(self, ids: Tensor, **options: Any) -> Any:
         """Run the backbone without its LM head."""

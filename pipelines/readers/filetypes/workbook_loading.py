@@ -8,7 +8,7 @@ from openpyxl.xml.constants import SHARED_STRINGS, SHEET_MAIN_NS
 from openpyxl.xml.functions import iterparse
 
 
-class _Reader(ExcelReader):  # type: ignore[misc]
+class _Reader(ExcelReader):
     def read_strings(self) -> None:
         """openpyxl's own drops `x005F_`, which makes a typed `_x000D_` a carriage return."""
         if (table := self.package.find(SHARED_STRINGS)) is None:
