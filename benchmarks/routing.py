@@ -1,7 +1,7 @@
-"""Quality against the share of turns sent to an LLM: the tables and the plot of docs/llm.md.
+"""Quality against the share of turns sent to an LLM: see docs/llm.md.
 
 pip install bm25s PyStemmer matplotlib
-python -m benchmarks.routing "$CGM_DATA" [--model DIR] [--checks-only] [--plot docs/routing.svg]
+python -m benchmarks.routing "$CGM_DATA" [--model DIR] [--checks-only] [--plot FILE.svg]
 
 The LLM is a stand-in that answers with each turn's reference, so every figure is an upper bound.
 The local model runs once, and the stand-in is asked once about every turn. Each threshold then
