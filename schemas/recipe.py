@@ -102,6 +102,7 @@ class Thresholds(Settings):
     min_confidence: Share | None = None
     min_same_domain: Share | None = None
     min_need: Share | None = None
+    min_need_to_edit: Share | None = None
 
 
 class Recipe(Settings):

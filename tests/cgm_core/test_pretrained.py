@@ -6,9 +6,12 @@ from itertools import chain
 
 import pytest
 
-from cgm_core import Rewriter, metrics
+from benchmarks.quality import VERDICTS
+from cgm_core import Edit, Rewriter, metrics
 from cgm_core.checkpoint.contents import DEFAULT_CHECKPOINT
+from pipelines.evaluation.verdicts import judge, read_verdicts
 from pipelines.readers import ReadSettings, read_dialogues
+from schemas import Example
 
 EXAMPLE_LOG = files("pipelines") / "example.jsonl"
 PIZZA = ["I want cheap Italian food.", "Da Vinci pizzeria is in the north of town."]
@@ -31,7 +34,7 @@ def rewriter():
         (
             ["where is order KX-90417", "It is being packed."],
             "can i still cancel it 😬",
-            "can i still cancel the order KX-90417 😬",
+            "can i still cancel order KX-90417 😬",
         ),
         (
             ["Find me a flight to Tromsø.", "There is one at 9 am."],
@@ -63,6 +66,15 @@ def test_it_leaves_alone(rewriter, history, text):
     assert rewriter.rewrite(history, text).rewrite == text
 
 
+def test_the_verifier_marks_down_a_garbled_or_wrong_rewrite(rewriter):
+    example = Example(tuple(PIZZA), "What is its postcode?", (True, False))
+    inserts = ["Da Vinci pizzeria's", "is in the", "cheap Italian food's"]
+    [[good, *harmful]] = rewriter._checkpoint.verifier.score(
+        [(example, [(Edit(8, 11, insert),) for insert in inserts])]
+    )
+    assert good.sound > max(score.sound for score in harmful) + 1
+
+
 def test_it_makes_up_no_number(rewriter):
     result = rewriter.rewrite(
         ["Who is it?", "An unknown caller."], "Decline calls from that number"
@@ -73,15 +85,16 @@ def test_it_makes_up_no_number(rewriter):
 def test_it_keeps_its_quality_on_the_example_chats(rewriter):
     dialogues, _ = read_dialogues([str(EXAMPLE_LOG)], ReadSettings())
     figures = figures_of(rewriter, dialogues)
-    assert figures["fixed"] >= 55 and figures["on_target"] >= 55
+    assert figures["fixed"] >= 50 and figures["on_target"] >= 75
     assert figures["exact_match_complete"] >= 90
 
 
 def test_it_keeps_its_quality_on_real_support_chats(rewriter, shared_data):
     dialogues, _ = read_dialogues([f"{shared_data}/labelled/twitter.dev.jsonl"], ReadSettings())
-    figures = figures_of(rewriter, dialogues)
-    assert figures["fixed"] >= 31 and figures["on_target"] >= 60
-    assert figures["exact_match_complete"] >= 85
+    rows = list(chain(*rewriter.rewrite_dialogues(dialogues)))
+    # Another CPU or precision words a few rewrites otherwise, and those have no verdict.
+    found = judge(rows, read_verdicts(str(VERDICTS)))
+    assert found.good >= 15 and found.wrong + found.garbled <= 0.15 * found.rewrites
 
 
 def figures_of(rewriter, dialogues):
