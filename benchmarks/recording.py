@@ -15,7 +15,7 @@ from typing import Self
 
 from benchmarks.decoding import follow_ups
 from cgm_core.checkpoint.backbones import describe, load_tokenizer
-from cgm_core.generators.cgm.edit_search import EditSearch, Odds
+from cgm_core.generators.cgm.edit_search import EditSearch, NextToken
 from cgm_core.generators.search.tokens import Prompt, Segment
 from cgm_core.generators.transcript.prompter import LONGEST_PROMPT, TranscriptPrompter
 from cgm_core.text.edits import apply_edits, find_edits
@@ -49,15 +49,18 @@ class SteeredSearch(EditSearch):
 
     def advance(self, drafts: Sequence[Sequence[int]], odds: object = None) -> None:
         steered = [
-            [self._odds((*hypothesis.ids, *draft[:place])) for place in range(len(draft) + 1)]
+            [
+                self._distributions((*hypothesis.ids, *draft[:place]))
+                for place in range(len(draft) + 1)
+            ]
             for hypothesis, draft in zip(self.live, drafts, strict=True)
         ]
         super().advance(drafts, steered)
 
-    def _odds(self, ids: Output) -> Odds:
+    def _distributions(self, ids: Output) -> NextToken:
         following = self._wanted[len(ids) :][:1] if self._wanted[: len(ids)] == ids else ()
         of_text = [1.0 if token in following else UNLIKELY for token in self.text]
-        return Odds([(token, 1.0) for token in following], of_text, UNLIKELY)
+        return NextToken([(token, 1.0) for token in following], of_text, UNLIKELY)
 
 
 @dataclass(frozen=True)
