@@ -50,7 +50,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     def read(pattern: str) -> list[list[Turn]]:
         dialogues = read_labelled(pattern, reading, say)
         if pattern not in self_made:
-            account.append(f"{pattern}: {account_of(dialogues)}")
+            # A log with no references is refused next, and its account says why.
+            is_labelled = any(turn.reference for turns in dialogues for turn in turns)
+            (account.append if is_labelled else say)(f"{pattern}: {account_of(dialogues)}")
         return dialogues
 
     corpus = Corpus.read(recipe, read)
