@@ -9,6 +9,7 @@ from schemas.recipe import Recipe
 # These start clusters, browsers or many jobs, or load the shipped model.
 SLOW_FILES = {"test_browser", "test_dask", "test_dataflow", "test_layout", "test_pretrained"}
 SLOW_FILES |= {"test_after", "test_properties", "test_s3", "test_written"}
+SLOW_FILES |= {"test_nothing_lost", "test_tptr", "test_train", "test_statistics", "test_exporting"}
 
 
 def pytest_collection_modifyitems(items):

@@ -76,7 +76,7 @@ def _kind(turn: Rewrite) -> str:
     return "passed over" if turn.confidence is None else "left"
 
 
-def _doubt(turn: Rewrite) -> float:
+def _chance_of_a_fault(turn: Rewrite) -> float:
     """How likely the row is to need correcting. It is compared only within a kind."""
     if turn.status == "unchanged" and turn.need is not None:
         return turn.need
@@ -93,7 +93,7 @@ def _order(turn: Rewrite) -> tuple[float, str, int]:
         digest = hashlib.sha256(f"{turn.dialogue_id}:{turn.turn_index}".encode()).digest()
         return int.from_bytes(digest[:6]), turn.dialogue_id, turn.turn_index
     # The last digits of a chance move with the batch, and must not choose the turns.
-    return -round(_doubt(turn), 3), turn.dialogue_id, turn.turn_index
+    return -round(_chance_of_a_fault(turn), 3), turn.dialogue_id, turn.turn_index
 
 
 def _distinct(turns: Iterable[Rewrite]) -> list[Rewrite]:

@@ -33,8 +33,8 @@ def _rows(turns: Sequence[Turn]) -> Iterator[Turn]:
 def _cause(turn: Turn) -> str:
     if not isinstance(turn, Rewrite):
         return _review_of(turn) or "with no reference"
-    doubt = "unresolved" if turn.reason == "unresolved" else "left in doubt"
-    return _OF_A_RUN.get(turn.status, doubt)
+    cause = "unresolved" if turn.reason == "unresolved" else "left in doubt"
+    return _OF_A_RUN.get(turn.status, cause)
 
 
 def _review_of(turn: Turn) -> str | None:

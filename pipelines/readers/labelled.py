@@ -43,8 +43,8 @@ def _labelled_by_run(run: RunFolder, say: Callable[[str], None]) -> list[list[Tu
 
 
 def _takes_the_models_label(turn: Rewrite, llm_below: float | None) -> bool:
-    """The log's own reference wins. A miss teaches nothing, nor does a doubt that was left open."""
+    """The log's own reference wins. A miss teaches nothing, nor does an unanswered turn."""
     if turn.reference or turn.status not in ("rewritten", "unchanged"):
         return False
-    is_in_doubt = llm_below is not None and needs_llm(turn, llm_below)
-    return is_from_llm(turn) or not (is_in_doubt or turn.reason == "unresolved")
+    was_for_the_llm = llm_below is not None and needs_llm(turn, llm_below)
+    return is_from_llm(turn) or not (was_for_the_llm or turn.reason == "unresolved")

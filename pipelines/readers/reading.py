@@ -60,8 +60,8 @@ def _read(split: Split, counts: ReadCounts) -> Iterator[Turn | Rejected]:
 
 
 def turns_of(record: Record, line: int, shape: str, maker: TurnMaker) -> list[Turn]:
-    if isinstance(record, Row) and record.doubt:
-        maker.warn(record.doubt, line)
+    if isinstance(record, Row) and record.warning:
+        maker.warn(record.warning, line)
     if maker.product.skips and maker.product.skips(record):
         return []
     return SHAPES[shape].turns(record, line, maker)

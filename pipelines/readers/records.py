@@ -45,10 +45,10 @@ class Header:
 class Row(Record):
     """A table's record, which remembers how it was written so that it can be exported."""
 
-    __slots__ = ("header", "cells", "doubt")
+    __slots__ = ("header", "cells", "warning")
     header: Header
     cells: Sequence[Any]
-    doubt: str | None
+    warning: str | None
 
 
 class BadRecord(Exception):

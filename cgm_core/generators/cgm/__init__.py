@@ -1,1 +1,1 @@
-"""CGM: a causal language model with a copy head, and its tuned decoder."""
+"""CGM: a causal language model with a copy head, and its decoders."""

@@ -60,7 +60,7 @@ def _record(table: Table, cells: list[str], raw: str) -> Row | BadRecord:
         return table.record(cells, cells)
     record = table.record(list(map(with_plain_ends, cells)), cells)
     if isinstance(record, Row) and looks_like_rows(raw, table.header.delimiter, len(cells)):
-        record.doubt = _SWALLOWED
+        record.warning = _SWALLOWED
     return record
 
 

@@ -88,7 +88,7 @@ class Table:
     def record(self, cells: Sequence[Any], written: Sequence[Any]) -> Row | BadRecord:
         names = self.header.names
         row = Row(zip(names, cells, strict=False))
-        row.header, row.cells, row.doubt = self.header, written, None
+        row.header, row.cells, row.warning = self.header, written, None
         # A column with no heading and no value is a spreadsheet's margin.
         for name in names if self._has_margins else ():
             if name.startswith("(column") and row.get(name) in ("", None):

@@ -46,7 +46,7 @@ def _entries(sheets: list[Any], computed: Callable[[], Any], split: Split) -> It
     filled = [sheet for sheet in sheets if headers[sheet][2]]
     logs = [sheet for sheet in filled if {"text", "messages"} & headers[sheet][1]] or filled[:1]
     skipped = [repr(sheet.title) for sheet in filled if sheet not in logs]
-    doubt = f"sheets with no text column are not read: {', '.join(skipped)}" if skipped else None
+    warning = f"sheets with no text column are not read: {', '.join(skipped)}" if skipped else None
     number = 0
     for sheet in logs:
         above, _, names = headers[sheet]
@@ -70,7 +70,7 @@ def _entries(sheets: list[Any], computed: Callable[[], Any], split: Split) -> It
                 read = [with_plain_ends(c) if isinstance(c, str) else c for c in padded]
                 record = table.record(read, cells)
                 if isinstance(record, Row):
-                    record.doubt = doubt
+                    record.warning = warning
                 yield number, record, None
 
 

@@ -76,8 +76,8 @@ def cause_to_leave_out(
         return "greeting"
     if _has_attachment(turn):
         return "attachment"
-    if doubt := _doubt(turn, said, min_confidence, max_need):
-        return doubt
+    if cause := _uncertain(turn, said, min_confidence, max_need):
+        return cause
     if said.is_empty:
         return None
     has_material = bool(phrases.QUOTED_MATERIAL.search(turn.rewrite))
@@ -90,7 +90,7 @@ def cause_to_leave_out(
     return None
 
 
-def _doubt(turn: Rewrite, said: Said, min_confidence: float, max_need: float) -> Cause | None:
+def _uncertain(turn: Rewrite, said: Said, min_confidence: float, max_need: float) -> Cause | None:
     if turn.status == "rewritten":
         is_sure = turn.confidence is None or turn.confidence >= min_confidence
         return None if is_sure else "doubtful rewrite"
