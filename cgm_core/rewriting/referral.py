@@ -10,6 +10,7 @@ from cgm_core.kernels.isolation import in_isolation
 from cgm_core.rewriting.history import History
 from cgm_core.rewriting.outcome import Outcome
 from cgm_core.rewriting.routing import needs_llm
+from cgm_core.rewriting.steps import case_of
 from cgm_core.text.focus import Focus, spoken
 from cgm_core.verification.confidence import sigmoid
 from cgm_core.verification.examination import Case, Examiner, Finding
@@ -29,14 +30,7 @@ class Referred:
     local: Outcome
 
     def case(self, candidates: tuple[Candidate, ...]) -> Case:
-        text, role = self.focus.text, self.turn.role
-        return Case(
-            dialogue=self.history.uncut(text, role),
-            model_input=self.history.example(text, role, window_only=True),
-            secrets=self.history.secrets,
-            generated=candidates,
-            by_llm=True,
-        )
+        return replace(case_of(self.turn, self.history, self.focus.text, candidates), by_llm=True)
 
 
 class Referral:

@@ -140,8 +140,8 @@ class Steps:
             example, review = Example((), job.example.text), review._replace(proposal=None)
         else:
             example = job.example if is_needed and self._generator else review.example
-        job = replace(job, example=example, review=review, same_domain=same_domain)
-        job = replace(job, context=_context(job, review))
+        context = _context(job, review)
+        job = replace(job, example=example, review=review, same_domain=same_domain, context=context)
         if is_needed and (same_domain or not self._needs_history):
             return job
         outcome = _unchanged(job, need(review.scores.need, None, self._calibration))
@@ -169,17 +169,22 @@ def _context(job: Job, review: Review) -> tuple[Term, ...]:
     return find_context(said, needed, same_domain, review.relevance or {}, job.history.secrets)
 
 
-def _case(job: Job, generated: tuple[Candidate, ...]) -> Case:
-    text, role, review = job.example.text, job.turn.role, job.review
+def case_of(turn: Turn, history: History, text: str, generated: tuple[Candidate, ...]) -> Case:
+    """What the verification step needs of any model's candidates for `text`."""
     return Case(
-        dialogue=job.history.uncut(text, role),
-        model_input=job.history.example(text, role, window_only=True),
-        secrets=job.history.secrets,
-        need=review.scores.need if review else None,
-        relevance=review.relevance if review and review.proposal else None,
-        proposal=review.proposal if review else None,
+        dialogue=history.uncut(text, turn.role),
+        model_input=history.example(text, turn.role, window_only=True),
+        secrets=history.secrets,
         generated=generated,
     )
+
+
+def _case(job: Job, generated: tuple[Candidate, ...]) -> Case:
+    case = case_of(job.turn, job.history, job.example.text, generated)
+    if (review := job.review) is None:
+        return case
+    relevance = review.relevance if review.proposal else None
+    return replace(case, need=review.scores.need, relevance=relevance, proposal=review.proposal)
 
 
 def _unchanged(job: Job, needed: float | None) -> Outcome:
