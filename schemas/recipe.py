@@ -45,6 +45,7 @@ class Schedule(Settings):
     batch_size: int = Field(8, ge=1)
     epochs: float = Field(2.0, gt=0)
     max_steps: int | None = Field(None, ge=1)
+    decay_share: float = Field(1.0, gt=0, le=1, description="of the steps, as the rate falls to 0")
     checks: int = Field(6, ge=1, description="how often the dev loss is measured")
     precision: Literal["auto", "fp32", "bf16", "int8"] = Field(
         "auto", description="of the frozen weights' products; auto is the device's fastest"
@@ -57,6 +58,7 @@ class GeneratorRecipe(GeneratorShape, Schedule):
     kind: str | None = Field(None, description="by default cgm, or tptr given a transformer")
     backbone: str | None = Field(None, description="by default one that suits the shape")
     augmentation: Augmentation = Augmentation()
+    judged_share: Share = Field(1.0, description="of the turns with verdicts, for a transcript")
     copied_weight: Share = Field(1.0, description="in the loss, of a token that the text has too")
 
     @model_validator(mode="after")

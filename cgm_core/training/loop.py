@@ -22,6 +22,7 @@ Lesson = TypeVar("Lesson")
 
 SECONDS_BETWEEN_SAVES = 60
 WARMUP_SHARE = 0.04
+LONGEST_WARMUP = 40
 BATCHES_SORTED_TOGETHER = 48
 
 
@@ -100,9 +101,9 @@ class Loop:
         progress = self._progress
         # Dropout depends on the step alone, so a resumed run equals an unbroken one.
         torch.manual_seed(self._seed * 1_000_003 + progress.step)
-        warmup = (progress.step + 1) / max(1, WARMUP_SHARE * progress.steps)
-        decay = 1 - progress.step / progress.steps
-        self._optimizer.param_groups[0]["lr"] = self._peak_rate * min(warmup, decay)
+        warmup = (progress.step + 1) / min(max(1, WARMUP_SHARE * progress.steps), LONGEST_WARMUP)
+        decay = (1 - progress.step / progress.steps) / self._recipe.decay_share
+        self._optimizer.param_groups[0]["lr"] = self._peak_rate * min(warmup, 1, decay)
 
         loss = self._model.train().loss(batch)
         if not loss.isfinite():

@@ -109,13 +109,14 @@ class Trainer:
         )
 
     def _for_transcripts(self, model: TranscriptCGM, seed: int) -> Batches:
-        recipe, corpus = self._recipe.generator, self._corpus
+        recipe, corpus, random = self._recipe.generator, self._corpus, Random(seed)
         raw_share = recipe.augmentation.raw_history
         teacher = TranscriptTeacher(self._config, model.prompter, raw_share, seed)
         lessons: list[Any] = []
         for source, dialogues in corpus.training:
             lessons += teacher.lessons(source, dialogues, recipe.epochs * source.generator_passes)
-            for dialogue in dialogues if source.generator_passes else ():
+            share = recipe.judged_share if source.generator_passes else 0
+            for dialogue in drawn(dialogues, share, random):
                 judged = corpus.verdicts.turns_of(dialogue, self._config.generator)
                 lessons += teacher.judged(judged, source.policy)
         dev = [

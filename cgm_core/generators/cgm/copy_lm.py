@@ -73,6 +73,16 @@ class CopyLM(nn.Module):
         """Run the backbone without its LM head."""
         return self.lm.base_model(inputs_embeds=self.embed(ids), **options)
 
+    def read_packed(self, ids: Tensor, positions: Tensor, attention: str, **options: Any) -> Tensor:
+        """The states [N, H] of N tokens, which the registered `attention` keeps apart."""
+        config = self.lm.config
+        usual, config._attn_implementation = config._attn_implementation, attention
+        try:
+            output = self.read(ids[None], position_ids=positions[None], use_cache=False, **options)
+            return output.last_hidden_state[0]
+        finally:
+            config._attn_implementation = usual
+
     def remember(self, hidden: Tensor, ids: Tensor, segments: Tensor) -> Memory:
         memory = Memory.of(ids, segments, hidden[..., :0].float())
         if self.head is None:

@@ -136,14 +136,7 @@ class Pass:
         """The last hidden states, [N, H]."""
         if model.fused:
             return model.fused(model.embed(self.ids), self.positions, self.attend)
-        config = model.lm.config
-        usual, config._attn_implementation = config._attn_implementation, _IMPLEMENTATION
-        try:
-            ids, positions = self.ids[None], self.positions[None]
-            output = model.read(ids, position_ids=positions, use_cache=False, packed=self)
-            return output.last_hidden_state[0]
-        finally:
-            config._attn_implementation = usual
+        return model.read_packed(self.ids, self.positions, _IMPLEMENTATION, packed=self)
 
 
 def _attend_causally(query: Tensor, key: Tensor, value: Tensor, scale: float) -> Tensor:

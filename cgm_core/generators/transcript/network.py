@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from cgm_core.generators.cgm.copy_lm import CopyLM
 from cgm_core.generators.cgm.heads import normalise
+from cgm_core.generators.transcript.attention import TREE_ATTENTION, stretches_of
 from cgm_core.generators.transcript.prompter import TranscriptPrompter
 from cgm_core.generators.transcript.teaching import Branch, Lesson, branch_loss, tree_of
 from cgm_core.kernels.tensors import TINY, padded, presence
@@ -50,12 +51,9 @@ class TranscriptCGM(CopyLM):
     def score(self, branches: Sequence[Branch]) -> tuple[Tensor, Tensor]:
         """Each branch's log-probability by equation (7), and its verifier's logit."""
         tree, device = tree_of(branches), self.device
-        hidden = self.read(
-            torch.tensor([tree.ids], device=device),
-            position_ids=torch.tensor([tree.positions], device=device),
-            attention_mask=tree.ancestry().to(device)[None, None],
-            use_cache=False,
-        ).last_hidden_state[0]  # [N, H]
+        ids, positions = torch.tensor([tree.ids, tree.positions], device=device)
+        stretches = stretches_of(tree.ancestry(), device)
+        hidden = self.read_packed(ids, positions, TREE_ATTENTION, stretches=stretches)  # [N, H]
 
         prompts, before, after = [], [], []
         for branch, path in zip(branches, tree.paths, strict=True):
