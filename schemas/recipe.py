@@ -121,6 +121,11 @@ class Recipe(Settings):
     thresholds: Thresholds = Thresholds()
     minimal_thresholds: Thresholds = Thresholds()
 
+    @property
+    def keeps_generator(self) -> bool:
+        """To name a backbone is to ask for a new generator, beside the parent's other models."""
+        return bool(self.start_from) and not self.generator.backbone
+
     @model_validator(mode="after")
     def _has_verdicts(self) -> Self:
         goals = self.thresholds.sound or self.minimal_thresholds.sound

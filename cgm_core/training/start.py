@@ -17,7 +17,6 @@ from cgm_core.training.data.corpus import Corpus
 from cgm_core.training.data.samples import samples_of
 from schemas.checkpoint import (
     CHECKPOINT_FORMAT,
-    Calibration,
     CheckpointConfig,
     EditorShape,
     GateConfig,
@@ -44,10 +43,12 @@ def parent_of(recipe: Recipe) -> Path | None:
 
 def starting_point(recipe: Recipe, corpus: Corpus) -> Checkpoint:
     """New models, or those of `start_from`, which keep their shape and faithfulness rule."""
-    torch.manual_seed(recipe.seed)
     folder = parent_of(recipe)
-    parent = Checkpoint.load(folder, with_gate=recipe.gate.enabled) if folder else None
+    wanted = {"with_gate": recipe.gate.enabled, "with_generator": recipe.keeps_generator}
+    parent = Checkpoint.load(folder, **wanted) if folder else None
     config = parent.config if parent else _new_config(recipe, corpus)
+    if parent and not recipe.keeps_generator:
+        config = _with_generator(config, _new_generator(recipe.generator, corpus))
     changes: dict[str, Any] = {"format_version": CHECKPOINT_FORMAT}
     if recipe.generator.focus:
         changes["generator"] = config.generator.model_copy(update={"focus": True})
@@ -64,9 +65,11 @@ def starting_point(recipe: Recipe, corpus: Corpus) -> Checkpoint:
         sizes = recipe.verifier.model_dump(include=set(VerifierConfig.model_fields) - {"backbone"})
         changes["verifier"] = VerifierConfig(backbone=describe(recipe.verifier.backbone), **sizes)
 
+    torch.manual_seed(recipe.seed)
     checkpoint = Checkpoint.build(config.model_copy(update=changes))
     if parent:
-        _inherit(checkpoint.generator, parent.generator)
+        if recipe.keeps_generator:
+            _inherit(checkpoint.generator, parent.generator)
         if gate:
             _inherit(checkpoint.gate, parent.gate)
         if parent.verifier:
@@ -102,11 +105,17 @@ def _new_config(recipe: Recipe, corpus: Corpus) -> CheckpointConfig:
     if (language := recipe.faithfulness.language) and language not in known_languages():
         raise InputError(f"{language} is not a known language code, such as en, ko or zh")
     generator = _new_generator(recipe.generator, corpus)
-    # The transcript model makes no edit that is not forced.
-    forced = Calibration(insist_below=USUAL_INSIST_BELOW * (generator.prompt == "transcript"))
-    return CheckpointConfig(
-        generator=generator, faithfulness=recipe.faithfulness, calibration=forced
-    )
+    config = CheckpointConfig(generator=generator, faithfulness=recipe.faithfulness)
+    return _with_generator(config, generator)
+
+
+def _with_generator(config: CheckpointConfig, generator: GeneratorConfig) -> CheckpointConfig:
+    """The transcript model makes no edit that is not forced, and no other starts with any."""
+    forced = {"insist_below": USUAL_INSIST_BELOW * (generator.prompt == "transcript")}
+    for policy in config.policies:
+        calibration = config.calibration_of(policy).model_copy(update=forced)
+        config = config.with_calibration(policy, calibration)
+    return config.model_copy(update={"generator": generator})
 
 
 def _new_generator(recipe: GeneratorRecipe, corpus: Corpus) -> GeneratorConfig:

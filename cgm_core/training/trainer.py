@@ -64,7 +64,7 @@ class Trainer:
         rate = schedule.learning_rate or self._usual_rate(name)
         loop = Loop(model, schedule, rate, seed, self._folder / f"{name}.safetensors")
         with sped_up(model, schedule.precision, schedule.frozen_layers):
-            if self._recipe.start_from:
+            if self._is_inherited(name):
                 loop.set_baseline(dev)
             return loop.run(batches, dev, partial(report, name))
 
@@ -162,4 +162,8 @@ class Trainer:
         config = self._config.models[name]
         if config.backbone and not config.lora_rank:
             return 5e-5
-        return 3e-4 if self._recipe.start_from else 1e-3
+        return 3e-4 if self._is_inherited(name) else 1e-3
+
+    def _is_inherited(self, name: str) -> bool:
+        recipe = self._recipe
+        return recipe.keeps_generator if name == "generator" else bool(recipe.start_from)

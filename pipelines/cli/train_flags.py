@@ -76,9 +76,10 @@ def recipe_of(flags: TrainFlags, inputs: Sequence[str], dev: Sequence[str]) -> R
         fault = error.errors()[0]
         message = fault["msg"].removeprefix("Value error, ")
         raise InputError(f"{'.'.join(map(str, fault['loc']))}: {message}") from error
-    fixed = recipe.generator.model_fields_set & {"kind", "backbone", *GeneratorShape.model_fields}
-    fixed -= {"focus"}  # it changes no weight's shape
-    fixed |= recipe.faithfulness.model_fields_set
+    fixed = set(recipe.faithfulness.model_fields_set)
+    if recipe.keeps_generator:
+        fixed |= recipe.generator.model_fields_set & {"kind", *GeneratorShape.model_fields}
+        fixed -= {"focus"}  # it changes no weight's shape
     if recipe.start_from and fixed:
         raise InputError(
             f"--from keeps the checkpoint's own {min(fixed)}: it cannot be set as well"

@@ -160,13 +160,27 @@ def test_going_on_keeps_the_parent_if_training_does_harm(logs, tiny_checkpoint, 
     assert result.rewrite == "Who is Bo?"
 
 
+def test_a_backbone_gives_a_new_generator_beside_the_parents_gate(
+    logs, backbones, tiny_checkpoint, tmp_path
+):
+    recipe, model = tmp_path / "recipe.toml", tmp_path / "model"
+    recipe.write_text(f"sources = [{{ input = '{logs}', gate_passes = 0 }}]")
+    flags = ["--config", str(recipe), "--from", str(tiny_checkpoint), "--max-steps", "1"]
+    flags += ["--window", "5", "--output", str(model)]
+    assert main(flags) == 2
+    assert main([*flags, "--backbone", backbones["llama"]]) == 0
+    assert read_config(model).generator.window == 5
+    weights = "gate.safetensors"
+    assert (model / weights).read_bytes() == (tiny_checkpoint / weights).read_bytes()
+
+
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
         (["--preset", "nope"], "no preset nope"),
         (["--preset", "l-gen"], "an LSTM has no pretrained encoder"),
         (["--window", "0"], "generator.window"),
-        (["--from", "default"], "--from keeps the checkpoint's own backbone"),
+        (["--from", "default", "--language", "ko"], "--from keeps the checkpoint's own language"),
         (["--config", "absent.toml"], "cannot read the recipe"),
         (["--backbone", "./not/a/folder"], "is not a folder"),
         (["--language", "english"], "english"),

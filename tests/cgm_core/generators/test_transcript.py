@@ -8,8 +8,10 @@ import torch
 from cgm_core import Rewriter, Turn
 from cgm_core.generators.cgm.packed import Pass
 from cgm_core.generators.protocol import Request
+from cgm_core.generators.transcript.attention import STRETCH_TOKENS, TREE_ATTENTION, stretches_of
 from cgm_core.generators.transcript.generator import TranscriptGenerator
 from cgm_core.generators.transcript.teaching import Branch, tree_of
+from cgm_core.generators.transcript.tree import Tree
 from cgm_core.training.data.corpus import Corpus
 from cgm_core.training.run import train
 from schemas import Example
@@ -67,6 +69,18 @@ def test_the_copy_head_starts_as_a_no_op(model):
     hidden = model.read(ids).last_hidden_state
     mixed = model.probabilities(hidden[:, -1:], model.memory_of([prompt], hidden), [1])
     assert (mixed - model.lm(ids).logits[:, -1].softmax(-1)).abs().sum() < 0.01
+
+
+def test_each_stretch_of_a_tree_reads_as_in_the_backbones_own_attention(model, monkeypatch):
+    monkeypatch.setitem(STRETCH_TOKENS, "cpu", 3)
+    sequences = [(5, 6, 7, 8, 9), (5, 6, 10, 11), (12, 13)]
+    tree = Tree(sequences)
+    ids, positions = torch.tensor([tree.ids, tree.positions])
+    stretches = stretches_of(tree.ancestry(), model.device)
+    hidden = model.read_packed(ids, positions, TREE_ATTENTION, stretches=stretches)
+    for sequence, path in zip(sequences, tree.paths, strict=True):
+        alone = model.read(torch.tensor([sequence])).last_hidden_state[0]
+        torch.testing.assert_close(hidden[path], alone, atol=1e-4, rtol=1e-4)
 
 
 def test_a_tree_scores_its_branches_as_each_would_be_alone(model):
