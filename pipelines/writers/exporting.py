@@ -58,7 +58,7 @@ class ExportSettings(Settings):
         0.8, ge=0, le=1, description="for --as pairs: leave out a rewrite that is less sure"
     )
     max_need: float = Field(
-        0.3, ge=0, le=1, description="for --as pairs: leave out an unchanged turn of higher need"
+        0.4, ge=0, le=1, description="for --as pairs: leave out an unchanged turn of higher need"
     )
 
 

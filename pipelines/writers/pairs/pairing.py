@@ -8,7 +8,8 @@ from itertools import pairwise
 
 from pipelines.run.parts import by_dialogue
 from pipelines.writers.items import Item
-from pipelines.writers.pairs.selection import Cause, Said, cause_to_leave_out
+from pipelines.writers.pairs.history import History
+from pipelines.writers.pairs.selection import Cause, cause_to_leave_out
 from schemas import Rewrite
 
 
@@ -27,17 +28,17 @@ class Pairs:
                 yield from self._of_dialogue(turns)
 
     def _of_dialogue(self, turns: Sequence[Rewrite]) -> Iterator[Item]:
-        said = Said()
+        history = History()
         asked = [at for at, turn in enumerate(turns) if turn.role == "user" and turn.text.strip()]
-        said.add(turns[: asked[0]] if asked else ())
+        history.add(turns[: asked[0]] if asked else ())
         for start, end in pairwise([*asked, len(turns)]):
             turn, answer = turns[start], _answer(turns[start + 1 : end])
-            cause = cause_to_leave_out(turn, answer, said, **self._limits)
+            cause = cause_to_leave_out(turn, answer, history, **self._limits)
             if cause := cause or self._as_duplicate(turn, answer):
                 self.left_out[cause] += 1
             else:
                 yield self._item(turn, answer)
-            said.add(turns[start:end])
+            history.add(turns[start:end])
 
     def _as_duplicate(self, turn: Rewrite, answer: str) -> Cause | None:
         """The paths of a tree each have a copy of the turns that they share."""

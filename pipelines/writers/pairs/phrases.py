@@ -39,30 +39,62 @@ TALK_OF_THE_DIALOGUE = _any(
     r"\byou (?!be |make )(?:\S+ )?sure\b|\bnot what i\b|\bi(?:'m| am) not asking\b",
     rf"\b(?:previous|last|earlier|prior|most recent) (?:\w+ )?(?:{_WORK})\b",
     r"\b(?:mentioned|discussed|listed|said|described|given|provided) (?:above|earlier|before)\b",
+    r", then,|\bthen[.?]|^\W*(?:then|next)\b|\battached\b|\b(?:give|show) me more\b",
+    r"^\W*that(?:'s| is| was)\b|\ba (?:follow[- ]up|sequel)\b(?! e-?mail)",
+    r"^[(*]",  # a stage direction
 )
 # Found in a question that is too short to hold the thing that it speaks of.
 TALK_OF_EARLIER_WORK = _any(
     r"\b(?:above|previous(?:ly)?|earlier|again|instead|so far|this time|as well|the rest|mentioned"
-    r"|shorter|longer|simpler|continue|another|else|these|those|the same|follow[- ]up|sequel"
-    r"|proceed|go on)\b|\bthis\b(?! (?:year|month|week|weekend|morning|evening)\b)",
+    r"|shorter|longer|simpler|continue|another|else|these|those|the same|proceed|go on"
+    r"|a different|(?<!each )other)\b|\bthis\b(?! (?:year|month|week|weekend|morning|evening)\b)",
     r"\b(?:re-?write|re-?phrase|re-?word|re-?do|re-?generate|revise|shorten|simplify|summari[sz]e"
     r"|modify|change|update|edit|fix|correct|improve|optimi[sz]e|refactor|expand|extend|add|remove"
     r"|replace|convert|translate|turn|make|adjust|put|include|keep|format|finish|complete)"
-    r"(?: (?:on|upon|up|out|all|sure|that))* (?:the|that|it|them|each)\b",
+    r"(?: (?:on|upon|up|out|all|sure|that))* (?:the|that|it|them|each)\b(?! following)",
     r"^\W*(?:(?:ok|okay|now|please|can you|could you)\W+)*(?:add|remove|include|change|try|use"
-    r"|don't|do not|without|only|just|more|less|and|what about|how about)\b",
-    rf"\b(?:the|that|my|our|your) (?:(?!(?:of|to|an?|and|can) )[\w-]+ ){{0,3}}(?:{_WORK})\b"
-    r"(?!(?<=s) (?:of|to|in) )",  # "the steps to" goes on to say which
+    r"|don't|do not|without|only|just|more|less|what about|how about)\b",
+    rf"\b(?:the|that|my|our|your) (?:(?!(?:of|to|an?|and|can|following|best) )[\w-]+ ){{0,3}}"
+    rf"(?:{_WORK})\b(?!(?<=s) (?:of|to|in) )",  # "the steps to" goes on to say which
     r"\b(?:doesn't|does not|didn't|did not|not|isn't) work",
     r"\b(?:\d+|few|some|one|two|three|five|ten) more\b|\b(?:part|chapter|step|point|option) #?\d",
 )
 ASKS_THE_USER = _any(r"\?\W*$|\b(?:please|could you|can you) (?:provide|confirm|specify|tell)\b")
-# A turn with none of this may be a remark on the last answer, or a reply to it.
+_TASK = (
+    r"tell|explain|describe|give|show|list|write|create|compare|suggest|recommend|provide|find"
+    r"|generate|make|build|design|draft|compose|develop|implement|define|name|teach|help|discuss"
+    r"|outline|analy[sz]e|evaluate|assess|apply|calculate|solve|prove|check|identify|come up with"
+    r"|summari[sz]e|translate|rewrite|rephrase|paraphrase|proofread|correct|convert|count|plan"
+    r"|advise|assume|suppose|classify|determine|establish|estimate|predict|rank|review|propose"
+    r"|specify|respond"
+)
+# A sentence that opens as a question or an order does.
 ASKING = _any(
-    r"\?|\b(?:who|what|which|when|where|why|how|please|(?:can|could|would|will) you"
-    r"|i (?:want|need|would like)|i'd like|help me|tell|explain|describe|give|show|list|write"
-    r"|create|compare|suggest|recommend|provide|find|generate)\b",
-    r"^\W*(?:is|are|was|were|do|does|did|has|have|can|could|should|would|will)\b",
+    r"\?(?!\w)|\b(?:can|could|would|will) you\b|\bhow (?:to|do i|can i)\b|error: ",
+    r"(?:^|[.!:,\n] ?)[ (\"]{0,3}(?:(?:ok|okay|so|and|now|please|briefly) ){0,3}"
+    rf"(?:{_TASK}|who|what'?s?|why|how|please|i (?:need|want|would like) (?!to\b)\w+)\b",
+    r"^\W*(?:which|when|where|is|are|was|were|do|does|did|has|have|can|could|should|would|will)\b",
+)
+# A few words as for a search engine, with no speaker and no full stop.
+KEYWORDS = _any(r"(?!.*\b(?:i|my|we|our|you|your|it|was|should)\b)[\w ,+#/-]{1,80}$")
+
+_DOCUMENT = (
+    r"story|novel|chapter|scene|episode|screenplay|poem|song|lyrics|essay|article|blog|e-?mail"
+    r"|letter|speech|tweet|resume|proposal|anecdote|narrative|fan ?fiction"
+)
+DOCUMENT = _any(rf"\b(?:{_DOCUMENT})s?\b")
+# These two are found in an earlier turn of the user's.
+STARTS_A_DRAFT = _any(
+    rf"\b(?:{_DOCUMENT}|write|writing|draft|compose|create|fictional|imagine|invent)\b"
+)
+STANDING_INSTRUCTION = _any(
+    r"(?:^|[.!,\n] ?|\b(?:you|you to|will|please) )(?:act (?:as|like)|pretend)\b",
+    r"\brole[- ]?play|\bin character\b|\blet's play\b|\byou(?:'re| are) (?:now|going to)\b",
+    r"\bfrom (?:now|here) on\b|\b(?:whenever|every time|each time|when) i (?:say|type|write|ask"
+    r"|give|send)\b",
+    r"\bi(?:'ll| will|'m going to| am going to) (?:give|send|provide|type|paste|ask) ",
+    r"\b(?:all|every|each)(?: of)?(?: your| my)? (?:future )?(?:responses?|repl(?:y|ies)|messages?"
+    r"|answers|outputs?)\b|\b(?:only|always) (?:reply|respond|answer)\b|\b(?:reply|respond) only\b",
 )
 # The rest of the question then holds the text that it speaks of.
 QUOTED_MATERIAL = re.compile(r"""\A.{400}|```|[:\n].{80}|(?<!\w)["“'‘][^"”'’]{60}""", re.DOTALL)
@@ -70,6 +102,7 @@ QUOTED_MATERIAL = re.compile(r"""\A.{400}|```|[:\n].{80}|(?<!\w)["“'‘][^"”
 # Found anywhere in an answer.
 ANSWER_LOOKS_BACK = _any(
     r"\b(?:as|like) (?:i|we) (?:\w+ )?(?:said|mentioned|noted|explained|stated|discussed)\b",
+    r"\bas before\b",
     r"\b(?:i|we|you)(?:'ve| have)? (?:\w+ )?(?:mentioned|discussed|provided|gave|suggested|listed"
     r"|said|described|shared|wrote|created|defined) (?:earlier|before|previously)\b",
     r"\b(?:previously|earlier) (?:mentioned|discussed|provided|stated|described|listed)\b",
@@ -87,15 +120,16 @@ ANSWER_REACTS = _any(
     r"\bnot (?:sure|clear) what you|\byou (?:please )?(?:clarify|provide more)\b",
     r"\bplease (?:provide (?:me with )?(?:more|the)|clarify|go ahead|paste|share|send)\b",
     r"\b(?:points?|options?|steps?) (?:#?\d|one|two|three)\b(?!:)|\bnew requirement",
-    r"\b(?:you're|you are) (?:\w+ )?welcome\b|\bin a previous\b",
+    r"\b(?:you're|you are) (?:\w+ )?welcome\b|\bin a previous\b|\bmentioned above\b",
+    r"\blet's (?:add|incorporate|revise|update|adjust|continue)\b|\bcut off\b",
     r"\bin (?:that|this) case\b|\bonce again\b|^\W*(?:i see|i understand|got it|okay|then)\b",
 )
 # Found at the start of an answer, to a question that holds no text to work on.
 ANSWER_REVISES = _any(
     r"\b(?:updated|revised|modified|corrected|rewritten|shorter|longer|simplified|improved"
     r"|adjusted|expanded|refactored|continuation|continuing|continued|another|alternative)\b",
-    r"\b(?:some|few|\d+|two|three|five|ten) (?:more|additional|other)\b",
+    r"\b(?:some|few|\d+|two|three|five|ten) (?:more|additional)\b|^\W*you can also\b",
     r"\byou(?:'ve| have)? (?:provided|mentioned|described|shared|gave|listed|posted)\b",
     r"\b(?:based on|given|from|in|with) (?:the|your) (?:\w+ )?(?:provided|given|information"
-    r"|context|code|text|description|requirements|example|data)\b",
+    r"|context|code|text|description|requirements|example|data)\b(?! of\b)",
 )

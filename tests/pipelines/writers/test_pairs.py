@@ -18,14 +18,11 @@ def said(role, text, **more):
     return Rewrite(dialogue_id="d", turn_index=0, role=role, text=text, **fields)
 
 
-def after_an_opening(*turns):
+def after_an_opening(*turns, opening="What is Dune about? My book club read it with Priya."):
     """The follow-ups' pairs, and the causes counted."""
-    opening = [
-        said("user", "What is Dune about? I read it with Priya."),
-        said("assistant", SUMMARY),
-    ]
+    first = [said("user", opening), said("assistant", SUMMARY)]
     pairs = Pairs(0.8, 0.3, is_bare=True)
-    records = [item.record["messages"] for item in pairs.items([[*opening, *turns]])]
+    records = [item.record["messages"] for item in pairs.items([[*first, *turns]])]
     assert records[0][1] == {"role": "assistant", "content": SUMMARY}
     return [tuple(m["content"] for m in each) for each in records[1:]], dict(pairs.left_out)
 
@@ -82,6 +79,15 @@ def test_a_turn_that_the_run_doubts_is_left_out(outcome, cause):
         ("Describe Dune for a child", "Here is a simplified one: a boy wins.", "answer"),
         ("Describe Dune with a joke", f"{SUMMARY} Sand, eh?", "answer"),
         ("Write an invitation to a Dune evening", "Dear Priya, do come.", "answer"),
+        ("Who sells Dune cheaply?", "Most shops give a book club a discount.", "answer"),
+        ("Who sells Dune cheaply?", f"{'Try a library sale. ' * 20}So may a book club.", None),
+        ("Who sells Dune cheaply?", f"{'Try a sale. ' * 30}Ask Priya at your club.", "answer"),
+        ("Paul knew what he had to do when the worm came.", "He ran.", "question"),
+        ("(Paul wakes. Where is he?)", "I open my eyes.", "question"),
+        ("Name other books on deserts", "Try Wind, Sand and Stars.", "question"),
+        ("frank herbert birth date", ANSWER, None),
+        ("I teach history. Please list novels on deserts.", "Try The Sheltering Sky.", None),
+        ("What is spice in the context of Dune?", "In the context of Dune, a drug.", None),
         (f"Correct this sentence: {ANSWER * 3}", "Here is the corrected one: In 1920.", None),
         ("What are the steps to publish a novel?", "Write, edit and submit it.", None),
     ],
@@ -90,6 +96,37 @@ def test_a_pair_that_leans_on_the_history_is_left_out(question, answer, cause):
     pairs, left_out = after_an_opening(said("user", question), said("assistant", answer))
     assert [name.split()[0] for name in left_out] == [cause] * bool(cause)
     assert pairs == [(question, answer)] * (not cause)
+
+
+@pytest.mark.parametrize(
+    ("opening", "is_standing"),
+    [
+        ("I want you to act as a pirate. What is Dune about?", True),
+        ("From now on, use French. What is Dune about?", True),
+        ("I will give you titles, and you sum them up. Dune", True),
+        ("Keep all your answers short. What is Dune about?", True),
+        ("Does the spice act as a drug in Dune?", False),
+    ],
+)
+def test_nothing_is_kept_after_a_standing_instruction(opening, is_standing):
+    found = after_an_opening(said("user", QUESTION), said("assistant", ANSWER), opening=opening)
+    assert found == (
+        ([], {"earlier instruction": 1}) if is_standing else ([(QUESTION, ANSWER)], {})
+    )
+
+
+@pytest.mark.parametrize(
+    ("outcome", "answer", "cause"),
+    [
+        ({}, ANSWER, None),
+        ({}, f"{ANSWER * 12} That ends this essay.", "answer leans on the history"),
+        ({"status": "rewritten"}, ANSWER, "question leans on the history"),
+    ],
+)
+def test_a_draft_does_not_come_with_the_pairs_after_it(outcome, answer, cause):
+    turns = said("user", QUESTION, **outcome), said("assistant", answer)
+    found = after_an_opening(*turns, opening="Write an essay on Dune")
+    assert found == (([], {cause: 1}) if cause else ([(QUESTION, answer)], {}))
 
 
 def test_a_reply_to_the_assistants_question_is_no_question():
