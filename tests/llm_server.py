@@ -4,10 +4,10 @@ import json
 import re
 import threading
 
-from benchmarks.stand_in import Response, StandIn, completion
 from cgm_core.generators.llm.server import Server
 from schemas import Example
 from schemas.settings import RewriteSettings
+from tests.stand_in import Response, StandIn, completion
 
 PROBE = "Is it dimmable?"
 WHO = Example(("I met Bo today.",), "Who is that?")

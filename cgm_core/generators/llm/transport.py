@@ -21,6 +21,8 @@ from schemas.settings import RewriteSettings
 FIRST_PAUSE = 0.5
 LONGEST_PAUSE = 60
 LONGEST_RETRY_AFTER = 120
+# In multiples of `--llm-timeout`.
+LONGEST_DEADLINE = 4
 
 # With these the server speaks of itself or of the account, whatever was asked.
 _STATUSES_OF_THE_SERVER = (401, 402, 404, 429, 503, 529)
@@ -50,11 +52,11 @@ class Transport:
 
     def __init__(self, settings: RewriteSettings) -> None:
         self._url, self._timeout = str(settings.llm), settings.llm_timeout
+        self._deadline = self._timeout
         self.key = key_for(self._url)
         self._throttle = Throttle(settings.llm_concurrency)
         self._client = httpx2.Client(
             headers=self.key.headers,
-            timeout=self._timeout,
             limits=httpx2.Limits(max_connections=None),
             # The dialogues go to the address that the user gave, and no further.
             follow_redirects=False,
@@ -80,26 +82,29 @@ class Transport:
     def _post_once(self, body: dict[str, Any], stop: threading.Event) -> Completion:
         try:
             with self._throttle.slot():
+                deadline = self._deadline
                 if stop.is_set():
                     raise self._error("was not asked, as the run stopped", may_be_the_turns=False)
-                return self._read(*self._exchange(body))
+                return self._read(*self._exchange(body, deadline))
         except httpx2.ReadTimeout:
             self._throttle.slow_down()
-            what = f"gave no answer in {self._timeout:g} seconds (see --llm-timeout)"
+            # A server drops its work when we hang up, so a slow one would never meet the deadline.
+            self._deadline = min(2 * deadline, LONGEST_DEADLINE * self._timeout)
+            what = f"gave no answer in {deadline:g} seconds (see --llm-timeout)"
             error = self._error(what, is_temporary=True)
         except (httpx2.HTTPError, httpx2.InvalidURL) as cause:
             what = f"cannot be reached: {self._quoted(cause)}"
             error = self._error(what, is_temporary=True, may_be_the_turns=False)
         raise error
 
-    def _exchange(self, body: dict[str, Any]) -> tuple[httpx2.Response, bytes]:
+    def _exchange(self, body: dict[str, Any], deadline: float) -> tuple[httpx2.Response, bytes]:
         """The client's time-out is for each read, and a reply that trickles would never meet it."""
         start, content = time.monotonic(), bytearray()
         url = f"{self._url.rstrip('/')}/chat/completions"
-        with self._client.stream("POST", url, json=body) as response:
+        with self._client.stream("POST", url, json=body, timeout=deadline) as response:
             for chunk in response.iter_bytes():
                 content += chunk
-                if time.monotonic() - start > self._timeout:
+                if time.monotonic() - start > deadline:
                     raise httpx2.ReadTimeout("the reply is past its deadline")
         if time.monotonic() - start < self._timeout / 3:
             self._throttle.speed_up()

@@ -6,7 +6,6 @@ from dataclasses import replace
 
 import pytest
 
-from benchmarks.stand_in import completion
 from cgm_core import Edit, Rewriter, Turn
 from cgm_core.generators.llm.ledger import Ledger
 from cgm_core.rewriting.cursor import Cursor
@@ -18,6 +17,7 @@ from schemas.errors import InputError, ModelError
 from schemas.settings import RewriteSettings
 from tests import tiny
 from tests.llm_server import after_the_check, copying, error
+from tests.stand_in import completion
 
 MET_BO = ["I met Bo today.", "Good."]
 GERMAN = ["Wer hat den Roman Momo geschrieben?", "Das war Michael Ende."]

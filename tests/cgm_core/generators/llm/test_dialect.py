@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from benchmarks.stand_in import Response, completion
 from schemas.errors import InputError
 from tests.llm_server import ask, copying, error, server
+from tests.stand_in import Response, completion
 
 NO_MAX_TOKENS = "Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens' instead."
 SHORT, LONG = 140, 4140

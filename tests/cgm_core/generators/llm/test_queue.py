@@ -7,13 +7,13 @@ from dataclasses import replace
 
 import pytest
 
-from benchmarks.stand_in import completion
 from cgm_core.candidates import Candidate
 from cgm_core.generators.llm.generator import LLMQueue, Unanswered
 from cgm_core.generators.llm.ledger import Ledger
 from cgm_core.generators.protocol import Request
 from schemas.errors import ModelError
 from tests.llm_server import WHO, after_the_check, copying, error, server
+from tests.stand_in import completion
 
 
 class Keeping(Ledger):

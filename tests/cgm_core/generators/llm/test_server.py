@@ -7,10 +7,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from benchmarks.stand_in import Response, completion
 from schemas.errors import InputError, ModelError
 from schemas.settings import RewriteSettings
 from tests.llm_server import MockLLM, after_the_check, ask, copying, error, server
+from tests.stand_in import Response, completion
 
 KEY = "sk-not-a-real-key"
 
@@ -148,6 +148,23 @@ def test_the_timeout_bounds_a_silent_reply_and_one_that_trickles(llm, trickles):
     llm.respond = lambda call: Response(200, spaces())
     with pytest.raises(ModelError, match="no answer in 0.1 seconds"):
         ask(server(llm, llm_timeout=0.1))
+    over.set()
+
+
+def test_a_server_that_is_slower_than_the_timeout_is_given_longer_from_then_on(llm, monkeypatch):
+    """As llama.cpp is on a busy CPU, where the instructions alone can take minutes to read."""
+    monkeypatch.setattr("cgm_core.generators.llm.transport.FIRST_PAUSE", 0)
+    llm.respond = lambda call: time.sleep(0.25) or copying(call)
+    client = server(llm, llm_timeout=0.2, llm_retries=2)
+    client.check()
+    assert ask(client).text == "Who is that Bo?" and len(llm.asked) == 1
+
+
+def test_the_longer_wait_has_a_bound(llm):
+    over = threading.Event()
+    llm.respond = lambda call: over.wait(20) and copying(call)
+    with pytest.raises(ModelError, match="no answer in 0.08 seconds"):
+        ask(server(llm, llm_timeout=0.02, llm_retries=4), Clock())
     over.set()
 
 
