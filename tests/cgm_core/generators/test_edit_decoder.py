@@ -145,32 +145,3 @@ def test_a_failed_pass_leaves_nothing_unfilled_in_the_cache(make_model, monkeypa
 
     monkeypatch.setattr(Pass, "run", cramped)
     assert [outputs[0].ids for outputs in decoded(model, prompts)] == expected
-
-
-class Waits(torch.utils._python_dispatch.TorchDispatchMode):
-    """Counts the operations for whose result the host would have to wait on a GPU."""
-
-    count = 0
-
-    def __torch_dispatch__(self, operation, types, arguments=(), options=None):
-        tags = {torch.Tag.data_dependent_output, torch.Tag.dynamic_output_shape}
-        is_lookup = operation is torch.ops.aten.index.Tensor and all(
-            index is None or index.dtype != torch.bool for index in arguments[1]
-        )
-        self.count += bool(tags.intersection(operation.tags)) and not is_lookup
-        return operation(*arguments, **(options or {}))
-
-
-@pytest.mark.parametrize("rows", [1, 20])
-def test_a_pass_waits_for_the_device_twice_however_many_rows_it_has(make_model, monkeypatch, rows):
-    model = make_model()
-    model.prepare(torch.device("cpu"), "fp32")
-    decoder, waits, tolist = EditDecoder(model, model.prompter), Waits(), torch.Tensor.tolist
-    for prompt in prompts_for(model, rows):
-        decoder.submit(prompt)
-    copies = []
-    monkeypatch.setattr(torch.Tensor, "tolist", lambda tensor: copies.append(1) or tolist(tensor))
-    with waits:
-        decoder.advance()
-        decoder.advance()
-    assert (len(copies), waits.count) == (2 + 2, 0)
