@@ -45,7 +45,7 @@ def judged(bench: Bench, efforts: Sequence[str] = ("balanced", "fast")) -> None:
             pairs = [(v in SOUND, r.confidence) for r in offered if (v := verdict_on(r, verdicts))]
             auc = f"{roc_auc_score(*zip(*pairs, strict=True)):.2f}" if pairs else "-"
             alone = figures([p for _, p in scored], ["exact_match_complete"])
-            row(name, found.rewrites, *_shares(found), found.unjudged, auc, *alone)
+            row(name, found.rewrites, *shares(found), found.unjudged, auc, *alone)
         header("--min-confidence", "rewrites", "sound", "solved")
         for least in 0, 0.35, 0.5, 0.7, 0.8, 0.9:
             applied = {(r.dialogue_id, r.turn_index): r for r in _offered(pooled, least)}
@@ -54,7 +54,7 @@ def judged(bench: Bench, efforts: Sequence[str] = ("balanced", "fast")) -> None:
                 for r in pooled
             ]
             found = judge(rows, verdicts)
-            row(least, found.rewrites, *_shares(found))
+            row(least, found.rewrites, *shares(found))
     needs = [(r.need, r.reference != r.text) for r in pooled if r.need is not None]
     _calibration("need", "needed a rewrite", needs)
 
@@ -68,7 +68,7 @@ def _offered(rows: Sequence[Rewrite], least: float) -> list[Rewrite]:
     ]
 
 
-def _shares(found: Judged) -> list[str]:
+def shares(found: Judged) -> list[str]:
     return ["-" if share is None else f"{share:.0f}" for share in (found.sound, found.solved)]
 
 

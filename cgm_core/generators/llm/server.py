@@ -25,14 +25,14 @@ class Server:
 
     def __init__(self, settings: RewriteSettings) -> None:
         self._settings, self._transport = settings, Transport(settings)
-        self._dialect: Dialect | None = None
+        self.dialect: Dialect | None = None
         self._learning = threading.Lock()
         self.waste = WasteWatch(str(settings.llm_model))
 
     def check(self) -> None:
         retries = min(self._settings.llm_retries, RETRIES_OF_THE_CHECK)
         try:
-            self._dialect = self._learn(retries, threading.Event())
+            self.dialect = self._learn(retries, threading.Event())
         except ModelError as error:
             raise InputError(str(error)) from None
 
@@ -47,7 +47,7 @@ class Server:
     def _ask(self, example: Example, policy: Policy, stop: threading.Event) -> Reply:
         retries = self._settings.llm_retries
         with self._learning:
-            dialect = self._dialect = self._dialect or self._learn(retries, stop)
+            dialect = self.dialect = self.dialect or self._learn(retries, stop)
         messages = prompt.messages(example, policy, dialect.asks_for_edits)
         try:
             completion = self._post(messages, example.text, dialect, retries, stop)
