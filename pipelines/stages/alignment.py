@@ -1,5 +1,7 @@
 """Which of a dialogue's turns an earlier run has written. Where that is in doubt, a turn is new."""
 
+import json
+import re
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Hashable, Sequence
 from datetime import UTC, datetime, time, tzinfo
@@ -10,6 +12,7 @@ from typing import NamedTuple
 from rapidfuzz.distance import LCSseq
 
 from pipelines.files import is_compressed
+from pipelines.readers.fields.values import as_link
 from pipelines.readers.linking.sameness import LONG_RUN, are_far_apart, times, words
 from pipelines.readers.linking.saved_chats import has_one_time
 from schemas import Turn
@@ -18,6 +21,8 @@ Key = Callable[[Turn], Hashable]
 
 # Keeps the cost linear where a dialogue says the same thing very often.
 _MOST_STARTS = 8
+# A bare `id` may be a row's number, or the dialogue's.
+_MESSAGE_ID = re.compile(r"(message|msg|comment)[_ ]?id", re.IGNORECASE)
 
 
 class Clues(NamedTuple):
@@ -38,6 +43,8 @@ def written_again(turns: Sequence[Turn], rows: Sequence[Turn], clues: Clues) -> 
     if is_timed:
         exact = _exact_times(turns, rows, clues.zone)
         found |= matching(turns, [row for row in rows if row.timestamp in exact], key)
+    if named := [row for row in rows if message_id(row)]:
+        found |= matching(turns, named, lambda turn: (key(turn), message_id(turn)))
     if clues.has_own_indices:
         found |= matching(turns, rows, lambda turn: (key(turn), turn.turn_index))
         if turns[0].turn_index > max(row.turn_index for row in rows):
@@ -55,6 +62,12 @@ def matching(turns: Sequence[Turn], rows: Sequence[Turn], key: Key) -> set[int]:
             left[each] -= 1
             found.add(at)
     return found
+
+
+def message_id(turn: Turn) -> str | None:
+    extra = json.loads(turn.extra) if turn.extra and _MESSAGE_ID.search(turn.extra) else {}
+    ids = (value for key, value in extra.items() if _MESSAGE_ID.fullmatch(key))
+    return next(filter(None, map(as_link, ids)), None)
 
 
 def place(turn: Turn) -> Hashable:

@@ -12,9 +12,9 @@ from pipelines.readers.linking import saved_chats
 from pipelines.readers.linking.link import row_logs_of
 from pipelines.readers.linking.links import Relinked, recast
 from pipelines.readers.linking.sameness import are_far_apart, is_named_by_place, times, words
-from pipelines.readers.records import UNNUMBERED
+from pipelines.readers.records import UNNUMBERED, as_json
 from pipelines.readers.split import Split
-from pipelines.stages.alignment import Clues, matching, place, written_again
+from pipelines.stages.alignment import Clues, matching, message_id, place, written_again
 from pipelines.stages.repeats import repeats_of_rows
 from schemas import Rewrite, Turn
 from schemas.errors import InputError
@@ -49,7 +49,8 @@ class Dialogue(NamedTuple):
 
 def as_history(row: Rewrite) -> Rewrite:
     """Without the bulk that no later turn needs."""
-    return replace(row, history=(), edits=(), context=(), candidate=None, extra=None)
+    extra = as_json({"message_id": own}) if (own := message_id(row)) else None
+    return replace(row, history=(), edits=(), context=(), candidate=None, extra=extra)
 
 
 def by_id(rows: Iterable[Rewrite]) -> dict[str, list[Rewrite]]:
@@ -132,6 +133,8 @@ def _whole_exports(dialogues: list[list[Turn]], earlier: Earlier) -> set[str | N
     for turns in dialogues:
         if rows := earlier.get(turns[0].dialogue_id):
             is_again = len(turns) >= len(rows) and all(map(_may_be_the_same, turns, rows))
+            if not is_again and _may_be_the_same(turns[0], rows[0]):
+                is_again = 0 in written_again(turns, rows, Clues())  # with an edit
             balance[turns[0].source_file] += 1 if is_again else -1
     return {file for file, lead in balance.items() if lead > 1}
 

@@ -16,7 +16,7 @@ from pipelines.readers import ReadSettings
 from pipelines.readers.discovery.planning import plan_reading
 from pipelines.readers.reading import read_split
 from pipelines.stages import stored_links
-from pipelines.stages.continuing import LogKinds, by_id, go_on
+from pipelines.stages.continuing import LogKinds, as_history, by_id, go_on
 from schemas import Rewrite
 
 
@@ -33,7 +33,7 @@ def written(*days, names=None):
         kinds = LogKinds({name} if LogKinds.of([split]).row_logs else set())
         linked, kept = stored_links.link_after(turns, links, kinds.row_logs)
         links.append(stored_links.from_table(stored_links.to_table(kept)))
-        dialogues = list(go_on(linked.turns, by_id(sum(rows, [])), kinds))
+        dialogues = list(go_on(linked.turns, by_id(map(as_history, sum(rows, []))), kinds))
         new = [turn for dialogue in dialogues for turn in dialogue.turns]
         left_out = linked.repeated + sum(each.repeated + each.relinked for each in dialogues)
         assert len(turns) + linked.copied == len(new) + left_out
@@ -111,6 +111,18 @@ def test_short_dialogues_are_known_in_an_export_of_them_all():
     first = rows("aA", name="1") + rows("b", name="2")
     assert texts(first, [*rows("x", name="0"), *first, *rows("B", name="2")]) == "aAb xB"
     assert texts(chat("aA"), chat("bB", name="b") + chat("aA")) == "aA bB"
+
+
+def test_an_export_of_them_all_may_have_an_edit():
+    def export(*chats):
+        return [row for name, said in enumerate(chats) for row in rows(said, name=name)]
+
+    assert texts(export("aAbB", "pPqQ", "xX"), export("aAbB", "pPzQ", "xXy")) == "aAbBpPqQxX zy"
+
+
+def test_a_messages_own_id_tells_a_repeat_from_a_second_yes():
+    said = [row | {"messageId": f"m{number}"} for number, row in enumerate(rows("Ayy"))]
+    assert texts(said[:2], said[1:]) == texts(said[:2], said[2:]) == "Ay y"
 
 
 def test_a_files_name_and_lines_show_a_repeat_only_if_it_grew():
