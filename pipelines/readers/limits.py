@@ -13,11 +13,11 @@ TOO_MANY_BRANCHES = f"the tree's paths are over the limit of {MAX_TREE_TURNS:,} 
 TOO_LONG_HEADER = f"the header is over the limit of {MAX_HEADER_CHARACTERS // 2**10} KiB"
 
 
-def is_too_large(text: str) -> bool:
-    # No character takes more than four bytes, so ordinary records are never encoded.
-    return (
-        len(text) > MAX_RECORD_BYTES // 4 and len(text.encode(errors="replace")) > MAX_RECORD_BYTES
-    )
+def is_too_large(*texts: str) -> bool:
+    # A character takes one to four bytes, so only texts near the limit are encoded.
+    if (length := sum(map(len, texts))) <= MAX_RECORD_BYTES // 4 or length > MAX_RECORD_BYTES:
+        return length > MAX_RECORD_BYTES
+    return len("".join(texts).encode(errors="replace")) > MAX_RECORD_BYTES
 
 
 def is_too_deep(value: object) -> bool:

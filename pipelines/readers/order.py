@@ -7,6 +7,7 @@ from functools import lru_cache
 from itertools import groupby
 from operator import itemgetter
 
+from pipelines.readers.records import element_of
 from schemas import Turn
 
 _EARLIEST = datetime.min.replace(tzinfo=UTC)
@@ -27,8 +28,9 @@ def records_in_order(*runs: Iterable[Turn]) -> list[list[Turn]]:
 
 
 def _record(turn: Turn) -> tuple[object, ...]:
-    """A record of spans holds several requests."""
-    return turn.source_file, turn.source_line, getattr(turn, "request_id", None)
+    """An envelope holds several records, and a record of spans several requests."""
+    within = element_of(turn.turn_index), getattr(turn, "request_id", None)
+    return turn.source_file, turn.source_line, within
 
 
 def _place(turn: Turn) -> tuple[str, str, int, int, str, str]:

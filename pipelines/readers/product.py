@@ -25,7 +25,7 @@ class Span(NamedTuple):
 
 @dataclass(frozen=True)
 class Product:
-    """A *rule* is conditions that must all hold, between spaces: `path`, or `path=this|that`."""
+    """A *rule* is conditions that must all hold, between spaces; see `rules.meets`."""
 
     title: str = ""
     # How it is recognised: a record or a message meets one of these rules.
@@ -35,11 +35,11 @@ class Product:
     shape: str | None = None
     columns: Mapping[FieldName, str] = field(default_factory=dict)  # paths, the likeliest first
     roles: Mapping[str, Role] = field(default_factory=dict)
-    first_message: tuple[str, ...] = ()  # keys of a message that lies beside the list
+    first_message: tuple[str, ...] = ()  # keys of a message or a question beside the list
     question: tuple[str, ...] = ()  # paths of a plain string that stands for a request's messages
     lone_id: str | None = None  # names the dialogue of a row that has no dialogue id
     has_prompt: bool = False  # a system prompt beside `messages` is a turn
-    newest_branch_only: bool = False
+    created: Callable[[Record], Any] | None = None  # of a message; then the newest branch is live
     other_content: Callable[[Record], Iterable[tuple[Place, Any]]] | None = None  # if no text
     spans: Callable[[Record], Iterable[Span]] | None = None
 

@@ -3,8 +3,10 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
+from pipelines.readers.envelopes import turns_within
 from pipelines.readers.fields.turn_maker import TurnMaker
 from pipelines.readers.filetypes import FILE_TYPES
+from pipelines.readers.linking.sameness import spoken
 from pipelines.readers.records import BadRecord, Entry, Piece, Record, Row, as_json, rejection
 from pipelines.readers.redacting import redacted_items
 from pipelines.readers.shapes import SHAPES
@@ -13,6 +15,10 @@ from pipelines.run.folder import check_if_part
 from schemas import Rejected, Turn
 
 _MOST_WARNINGS = 10
+_NO_SPEECH = (
+    "nobody speaks in it: it has only events, notes, empty chats or spans without their messages; "
+    "if that is wrong, see --format, --column and --role"
+)
 
 
 @dataclass(slots=True)
@@ -38,7 +44,7 @@ def read_split(split: Split, counts: ReadCounts | None = None) -> Iterator[Turn 
 
 def _read(split: Split, counts: ReadCounts) -> Iterator[Turn | Rejected]:
     check_if_part(split.path)
-    maker = TurnMaker(split, counts.warnings)
+    maker, accepted, has_speech = TurnMaker(split, counts.warnings), counts.accepted, False
     for line, record, raw in _counted(FILE_TYPES[split.file_type].entries(split), counts):
         if isinstance(record, BadRecord):
             yield rejection(split.path, line, str(record), raw or "")
@@ -56,15 +62,23 @@ def _read(split: Split, counts: ReadCounts) -> Iterator[Turn | Rejected]:
         counts.accepted += 1
         counts.empty += not turns
         counts.turns += len(turns)
+        has_speech = has_speech or bool(spoken(turns))
         yield from turns
+    if counts.accepted > accepted and not has_speech and split.size == split.file_size:
+        counts.warnings.setdefault(_NO_SPEECH, split.path)
 
 
 def turns_of(record: Record, line: int, shape: str, maker: TurnMaker) -> list[Turn]:
     if isinstance(record, Row) and record.warning:
         maker.warn(record.warning, line)
-    if maker.product.skips and maker.product.skips(record):
-        return []
-    return SHAPES[shape].turns(record, line, maker)
+
+    def read(item: Record) -> list[Turn]:
+        is_skipped = maker.product.skips and maker.product.skips(item)
+        return [] if is_skipped else SHAPES[shape].turns(item, line, maker)
+
+    if maker.envelope is None:
+        return read(record)
+    return list(turns_within(record, maker.envelope, maker.id_at(line), read))
 
 
 def worded(*warnings: Warnings) -> list[str]:

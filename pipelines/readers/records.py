@@ -1,5 +1,8 @@
 """What a file type hands to a record shape, and what becomes of a record that neither can read."""
 
+import json
+import re
+import uuid
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -8,12 +11,21 @@ from typing import Any
 from pydantic_core import from_json, to_json
 
 from cgm_core.messages.content import Place
+from pipelines.exact_json import Number, exact_float
 from pipelines.readers import limits
 from schemas import Rejected
 
 UNNUMBERED = -1
+# The records in an envelope share its line, so their turns' indices lie this far apart.
+ELEMENT_STRIDE = 10**8
 # A record over the size limit is shown by its start; the file and line lead to the rest.
 OVERSIZE_EXCERPT = 1000
+
+_DECIMAL = re.compile(r"\d[.eE][-+]?\d++\s*+[,}\]]")
+_with_exact_decimals = json.JSONDecoder(parse_float=exact_float).decode
+# pydantic cannot write a number's own digits, so they pass through it as a marked string.
+_MARK = uuid.uuid4().hex
+_MARKED = re.compile(f'"{_MARK}([^"]*)"')
 
 Record = dict[str, Any]
 
@@ -74,6 +86,11 @@ def unnumbered(position: int) -> int:
     return UNNUMBERED - position
 
 
+def element_of(index: int) -> int:
+    """Which of an envelope's records has the unnumbered turn."""
+    return max(UNNUMBERED - index, 0) // ELEMENT_STRIDE
+
+
 def fault_in(text: str) -> BadRecord | None:
     """Why the text of a record cannot be used, whatever its format."""
     if limits.is_too_large(text):
@@ -99,7 +116,7 @@ def parse_json(text: str) -> Any:
         raise BadRecord(f"broken JSON: {cause}") from None
     if text.count("{") + text.count("[") > limits.MAX_NESTING and limits.is_too_deep(value):
         raise BadRecord(limits.TOO_DEEP)
-    return value
+    return _with_exact_decimals(text) if _DECIMAL.search(text) else value
 
 
 def json_record(text: str) -> Record | BadRecord:
@@ -115,7 +132,12 @@ def json_record(text: str) -> Record | BadRecord:
 
 
 def as_json(value: object) -> str:
-    return to_json(value, bytes_mode="base64", inf_nan_mode="null", fallback=str).decode()
+    text = to_json(value, bytes_mode="base64", inf_nan_mode="null", fallback=_spelt).decode()
+    return _MARKED.sub(r"\1", text) if _MARK in text else text
+
+
+def _spelt(value: object) -> str:
+    return f"{_MARK}{value}" if isinstance(value, Number) else str(value)
 
 
 @lru_cache(4096)

@@ -33,6 +33,7 @@ class Split:
     settings: ReadSettings
     product: Product = field(default_factory=Product)
     inferred: Inferred = field(default_factory=Inferred)
+    envelope: str | None = None  # the path of a list of records in each record, or "" to seek it
     in_pieces: bool = False  # a JSON object is read by the elements of its long array
     description: str = ""  # the shape and the column mapping, in words
     warnings: Warnings = field(default_factory=dict)  # about the first records

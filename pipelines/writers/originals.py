@@ -1,5 +1,6 @@
 """A log's own records, in their own order, with the run's results in them."""
 
+import re
 from collections.abc import Iterator
 from copy import deepcopy
 
@@ -27,7 +28,7 @@ def items_of(log: Split, index: Index, replace: bool) -> Iterator[Item]:
             found = index.found_in(log, line, record)
             if replace:
                 _replace(item, found, log)
-            elif log.shape == "transcript":
+            elif log.shape == "transcript" or any(map(_is_in_transcript, found)):
                 _add_transcript(item, found, log)
             elif has_columns and _is_row(found, log):
                 _add_columns(item, found)
@@ -69,11 +70,17 @@ def _put_beside(item: Item, found: list[Found]) -> None:
     placer.close()
 
 
+def _is_in_transcript(found: Found) -> bool:
+    return any(re.fullmatch(r"\d+:\d+", str(place[-1])) for place in found.places)
+
+
 def _add_transcript(item: Item, found: list[Found], log: Split) -> None:
     """The whole transcript again, with its rewrites in it."""
     for each in _to_rewrite(found)[:1]:
         _replace(copy := deepcopy(item), found, log)
-        item.added = {"rewrite": first_at(copy.record, ".".join(map(str, each.places[0][:-1])))}
+        # Otherwise it is a list, with a turn in each item.
+        place = each.places[0][: -1 if log.shape == "transcript" else 1]
+        item.added = {"rewrite": first_at(copy.record, ".".join(map(str, place)))}
 
 
 def _replace(item: Item, found: list[Found], log: Split) -> None:

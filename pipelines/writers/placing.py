@@ -5,13 +5,13 @@ from typing import Any
 
 from cgm_core.messages.content import Place, are_parts, pieces
 from cgm_core.messages.speech import without_reasoning
+from pipelines.exact_json import dumps, loads
 from pipelines.readers.fields import markup
 from pipelines.readers.fields.names import COLUMN_NAMES, keys_named
 from pipelines.readers.fields.paths import decoded
 from pipelines.readers.filetypes.delimited_rows import with_plain_ends
 from pipelines.readers.product import Product
 from pipelines.readers.records import BadRecord, Record, parse_json
-from pipelines.writers.exact_json import dumps, loads
 from pipelines.writers.html_edits import edited_html
 from pipelines.writers.items import free_name
 from pipelines.writers.markup_edits import edited_markup

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from functools import cache, partial
 from typing import Any
 
+from pipelines.exact_json import loads
 from pipelines.readers import limits
 from pipelines.readers.filetypes import FILE_TYPES
 from pipelines.readers.records import BadRecord, BareList, Header, Record, Row
 from pipelines.readers.split import Split
-from pipelines.writers.exact_json import loads
 from pipelines.writers.items import Item
 
 

@@ -1,6 +1,5 @@
 """What any run can be written as, without its logs."""
 
-import json
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict
 from typing import Any
@@ -8,10 +7,10 @@ from typing import Any
 import pyarrow as pa
 
 from cgm_core.messages.content import pieces
+from pipelines.exact_json import loads
 from pipelines.readers.fields.names import keys_named
 from pipelines.readers.records import Record
 from pipelines.run.parts import by_dialogue
-from pipelines.writers.exact_json import loads
 from pipelines.writers.items import ADDED, Item
 from pipelines.writers.placing import Placer
 from schemas import Rewrite
@@ -63,7 +62,7 @@ def openai_dialogues(parts: Iterable[list[Rewrite]], replace: bool) -> Iterator[
 
 def _prompt_beside(first: Rewrite) -> list[Record]:
     """A system prompt that lay beside the messages, as Anthropic's does."""
-    extra = json.loads(first.extra or "{}")
+    extra = loads(first.extra or "{}")
     texts = (
         "\n".join(text for _, text in pieces(extra[key])) for key in keys_named(extra, _PROMPTS)
     )
@@ -73,7 +72,7 @@ def _prompt_beside(first: Rewrite) -> list[Record]:
 
 def _message(turn: Rewrite, replace: bool) -> Record | None:
     """None for an event, which OpenAI's format has no place for."""
-    extra = json.loads(turn.extra or "{}")
+    extra = loads(turn.extra or "{}")
     message: Record = {"role": turn.role, "content": turn.text}
     if _all_have(extra.get("content"), "type", _OPENAI_PARTS):
         message["content"] = extra["content"]

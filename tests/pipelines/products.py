@@ -319,6 +319,101 @@ PRODUCTS = {
     "pandas.csv": table("id,messages", ["c", repr(MESSAGES)]),
     "nested_rows.jsonl": [{"sessionId": "c", "message": message} for message in MESSAGES],
 }
+
+
+def _each(form):
+    return [form(number, role == "user", text) for number, (role, text) in enumerate(CHAT)]
+
+
+def _slack_app(number, is_user, text):
+    shown = {"blocks": [{"type": "section", "text": {"type": "mrkdwn", "text": text}}]}
+    app = {"bot_id": "B1", "text": ""} | (shown if number == 1 else {"attachments": parts(text)})
+    own = {"type": "message", "ts": f"170000000{number}.000100", "thread_ts": "1", "user": "U1"}
+    return own | ({"text": text} if is_user else app)
+
+
+def _connect_stream(number, is_user, text):
+    picker = {"templateType": "QuickReply", "data": {"content": {"title": text, "elements": []}}}
+    return {
+        "AbsoluteTime": f"2025-01-01T00:00:0{number}.000Z",
+        "Content": json.dumps(picker) if number == 1 else text,
+        "Type": "MESSAGE",
+        "ParticipantRole": "CUSTOMER" if is_user else "CUSTOM_BOT",
+        "InitialContactId": "c",
+    }
+
+
+def _open_webui_row(number, is_user, text):
+    said = (
+        {"content": text, "output": None} if is_user else {"content": "", "output": _output(text)}
+    )
+    own = {"id": f"c-{number}", "chat_id": "c", "parent_id": str(number - 1) if number else None}
+    return own | {"role": CHAT[number][0], "status_history": None, "done": True} | said
+
+
+def _rasa_row(number, is_user, text):
+    event = {"event": ["user", "bot", "user", "agent"][number], "text": text, "data": None}
+    return [number, "c", json.dumps(event)]
+
+
+def _help_scout_thread(number, is_user, text):
+    by = {"type": "customer" if is_user else "system_user"}
+    return {
+        "type": "beaconchat",
+        "body": text,
+        "createdBy": by,
+        "createdAt": f"2025-01-0{number + 1}",
+    }
+
+
+def _freshdesk_reply(number, is_user, text):
+    return {"body_text": text, "incoming": is_user, "private": False}
+
+
+_MESSAGES_OF_LANGCHAIN = [{"type": kind, "content": text} for kind, text in LANGCHAIN]
+PRODUCTS |= {
+    "slack_app.json": json.dumps(_each(_slack_app)),
+    "connect_stream.jsonl": _each(_connect_stream)[::-1],
+    "open_webui_rows.jsonl": _each(_open_webui_row),
+    "rasa_broker.csv": table("id,sender_id,data", *_each(_rasa_row)),
+    "help_scout_list.json": json.dumps(
+        {
+            "_embedded": {
+                "conversations": [
+                    {
+                        "id": 1,
+                        "threads": 4,
+                        "_embedded": {"threads": _each(_help_scout_thread)[::-1]},
+                    }
+                ]
+            }
+        }
+    ),
+    "freshdesk_ticket.jsonl": [
+        {"id": 1, "description_text": Q1, "conversations": _each(_freshdesk_reply)[1:]}
+    ],
+    "dify_console.json": json.dumps(
+        {
+            "data": [
+                {"conversation_id": "c", "inputs": {}, "query": q, "answer": a}
+                | {"message": [{"role": "user", "text": WRONG}]}
+                for q, a in [(Q1, A1), (Q2, A2)]
+            ]
+        }
+    ),
+    "langgraph_of_a_list.jsonl": [
+        {"values": _MESSAGES_OF_LANGCHAIN[:n], "checkpoint": {"thread_id": "c"}}
+        | {"metadata": {"writes": {"agent": _MESSAGES_OF_LANGCHAIN[1:2]}}}
+        for n in range(5)
+    ],
+    "langchain_mongodb.jsonl": [
+        {"SessionId": "c", "History": json.dumps({"type": message["type"], "data": message})}
+        for message in _MESSAGES_OF_LANGCHAIN
+    ],
+    "labelled_strings.jsonl": [{"dialogue": [f"{role.title()}: {text}" for role, text in CHAT]}],
+    "any_envelope.json": json.dumps({"tickets": [{"id": "c", "comments": MESSAGES}]}),
+}
+PRODUCTS["requests_in_an_object.json"] = json.dumps({"data": PRODUCTS["litellm.jsonl"]})
 ZENDESK = table(
     "id,ticket_id,type,author_id,body,public",
     *([n, 7, "Comment", 90 + n % 2, text, "true"] for n, (_, text) in enumerate(CHAT)),

@@ -86,6 +86,20 @@ def _templated(question):
     return [{"role": "user", "content": f"Context: {WRONG}\nQuestion: {question}"}]
 
 
+def _events(sent, answer):
+    named = [(f"gen_ai.{m['role']}.message", {"content": m["content"]}) for m in sent]
+    named.append(("gen_ai.choice", {"message": json.dumps(_reply(answer))}))
+    return [{"name": name, "attributes": attributes} for name, attributes in named]
+
+
+def _jaeger(second, attributes):
+    tags = [{"key": key, "type": "string", "value": value} for key, value in attributes.items()]
+    return {
+        "spans": [{"spanID": f"s{second}", "startTime": 1735689600 * 10**6 + second, "tags": tags}]
+    }
+
+
+_EMBEDDING = {"gen_ai.operation.name": "embeddings", "gen_ai.prompt.0.content": WRONG}
 _TOOL = {"gen_ai.operation.name": "execute_tool", "gen_ai.conversation.id": "c"}
 _OPENINFERENCE = ("llm.input_messages.{}.message.{}", "llm.output_messages.{}.message.{}")
 TRACES = {
@@ -96,6 +110,21 @@ TRACES = {
         _flat(n, _indexed(sent, a, "gen_ai.prompt.{}.{}", "gen_ai.completion.{}.{}"))
         for n, sent, _, a in _TRACES
     ],
+    "otel_events.jsonl": [
+        _flat(3, _EMBEDDING),
+        *(
+            _flat(n, {"gen_ai.system": "openai"}) | {"events": _events(sent, a)}
+            for n, sent, _, a in _TRACES
+        ),
+    ],
+    "otel_vercel.jsonl": [
+        _flat(n, {"gen_ai.system": "o", "ai.prompt.messages": json.dumps(s), "ai.response.text": a})
+        for n, s, _, a in _TRACES
+    ],
+    "jaeger.json": json.dumps({"data": [_jaeger(n, _gen_ai(s, a)) for n, s, _, a in _TRACES]}),
+    "tempo.json": json.dumps(
+        {"batches": _otlp(*((n, _gen_ai(s, a)) for n, s, _, a in _TRACES))["resourceSpans"]}
+    ),
     "otlp.json": json.dumps(
         _otlp((3, _TOOL), *((n, _gen_ai(sent, a)) for n, sent, _, a in reversed(_TRACES)))
     ),

@@ -1,4 +1,4 @@
-"""From named, folders and globs to the files that they mean."""
+"""From names, folders and globs to the files that they mean."""
 
 import glob
 import logging
@@ -100,9 +100,11 @@ def _logs_in(folder: str, contents: Sizes, is_log: Callable[[str], bool]) -> Siz
     else:
         # An output folder inside the input is not more input.
         names = [name for name in names if not name.startswith(runs)]
-        logs = [name for name in names if is_log(name)]
+        # Beside other logs, a text file is more likely a note than a transcript.
+        texts = [name for name in names if files.extension(name) == ".txt"]
+        logs = [name for name in names if is_log(name)] or texts
         if others := sorted(set(names) - set(logs)):
-            message = "%s: skipped %d file(s) of other types, such as %s"
+            message = "%s: skipped %d file(s) of other types, such as %s; a glob would read them"
             _logger.warning(message, folder, len(others), others[0])
     prefix = folder.removesuffix("/") + "/"
     return {_canonical(prefix + name): contents[name] for name in logs}

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 
-from cgm_core.messages.roles import KIND_KEYS, role_by_kind
+from cgm_core.messages.roles import KIND_KEYS
 from pipelines.readers.fields import markup
 from pipelines.readers.fields.message_reader import holds_speaker, saved_content
 from pipelines.readers.fields.names import COLUMN_NAMES
@@ -35,9 +35,10 @@ _ADDRESSEE = re.compile(r"^to(role|type)?$|recipient|receiver|target|assign|next
 _PERSON = re.compile("author|user|sender|speaker|from|name|agent|who|person|actor|role|by$")
 # These may count seconds into a call, so they are taken only if their values are plainly dates.
 _OTHER_TIMES = names(
-    "absolute_time request_time start_time created_date created_on date_created created_utc "
+    "request_time start_time created_date created_on date_created created_utc "
     "created_date_time sent_time inserted_at"
 )
+_LOOKS_SAVED = "the texts look like {}, and are kept so; try --text-format {}"
 _PLAIN_TIME = re.compile(r"\d{4}-\d\d-\d\d.*|1\d{9}(\d{3})?(\.\d+)?")
 
 
@@ -106,30 +107,25 @@ def _holds_roles(path: str, by_dialogue: dict[str, list[object]]) -> bool:
     return every.count(None) <= len(every) / 5 and any({"user", "assistant"} <= {*r} for r in roles)
 
 
-def _has_role_column(split: Split) -> bool:
-    return "role" in split.inferred.columns or "role" in split.settings.column
-
-
 def _are_saved_messages(split: Split, texts: list[str]) -> bool:
     """Rows with no role, each of which holds a message that has one."""
-    is_open = texts and not (_has_role_column(split) or split.settings.text_format)
+    has_roles = {"role", "answer"} & {*split.inferred.columns, *split.settings.column}
+    is_open = texts and not (has_roles or split.settings.text_format)
     return bool(is_open) and all(holds_speaker(saved_content(text)) for text in texts)
 
 
 def _warnings(split: Split, texts: list[str], seen: Seen) -> Iterator[str]:
-    for name, is_saved_so in ("html", markup.is_document), ("json", saved_content):
-        if len(texts) > 1 and not split.settings.text_format and all(map(is_saved_so, texts)):
-            yield f"the texts look like {name.upper()}, and are kept so; try --text-format {name}"
-    has_roles = _has_role_column(split) or any(_holds_roles(path, seen[path]) for path in seen)
-    for key in keys_named((path for path in seen if "." not in path), KIND_KEYS):
-        kinds = [kind for values in seen[key].values() for kind in values]
-        if not has_roles and all(role_by_kind(word(kind)) for kind in kinds):
-            yield "the first records are all taken for events; map a speaker's type with --role"
-        elif not split.settings.not_speech and (
-            private := [k for k in kinds if word(k) in _PRIVATE]
-        ):
-            flag = "--not-speech " + shlex.quote(f"{key}={private[0]}")
-            yield f"a {private[0]!r} with a role is read as speech; if it is none, try {flag}"
+    if len(texts) > 1 and not split.settings.text_format:
+        if all(map(markup.is_document, texts)):
+            yield _LOOKS_SAVED.format("HTML", "html")
+        if all(saved_content(text) is not text for text in texts):
+            yield _LOOKS_SAVED.format("JSON", "json")
+    columns = (path for path in seen if "." not in path and not split.settings.not_speech)
+    for key in keys_named(columns, KIND_KEYS):
+        kinds = (kind for values in seen[key].values() for kind in values)
+        if private := next((kind for kind in kinds if word(kind) in _PRIVATE), None):
+            flag = "--not-speech " + shlex.quote(f"{key}={private}")
+            yield f"a {private!r} with a role is read as speech; if it is none, try {flag}"
     # Some help desks call their agents users.
     spoken = ({word(v) for v in values} for path in seen.values() for values in path.values())
     is_mapped = (

@@ -1,52 +1,35 @@
 """Which product wrote a file, and the settings that follow from that."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
 
 from pipelines.readers.fields.paths import first_at
-from pipelines.readers.fields.rules import meets
 from pipelines.readers.product import Product
-from pipelines.readers.products import PRODUCTS
+from pipelines.readers.products import product_of
 from pipelines.readers.records import Record
 from pipelines.readers.settings import FieldName
-from pipelines.readers.shapes.chats import find_chat, is_chat_itself
+from pipelines.readers.shapes.chats import messages_in
 from pipelines.readers.split import Split
 from schemas.names import plain
 
 _MOST_MESSAGES = 300
-_OF_A_MESSAGE = ("role", "text", "answer")
+_OF_A_MESSAGE = ("role", "text", "answer", "timestamp")
 
 
 def with_product(split: Split, records: list[Record]) -> Split:
     """The split as it was, if the records bear no product's marks."""
-    product = _product_of(records)
+    product = product_of(records)
     return _with_settings(split, product, records) if product else split
 
 
 def with_product_of_messages(split: Split, records: list[Record]) -> Split:
     """For a product's messages in a list of anyone's making."""
-    messages = list(islice(_messages(records[:20]), _MOST_MESSAGES))
-    if not (product := _product_of(messages)) or product.spans:
+    messages = list(islice(messages_in(records[:20]), _MOST_MESSAGES))
+    if not (product := product_of(messages)) or product.spans:
         return split
     columns = {field: paths for field, paths in product.columns.items() if field in _OF_A_MESSAGE}
     product = replace(product, shape=None, skips=None, columns=columns)
     return _with_settings(split, product, messages)
-
-
-def _product_of(records: list[Record]) -> Product | None:
-    keys = {_first_step(key) for key in {key for record in records for key in record}}
-    for product in PRODUCTS:
-        for rule in map(str.split, product.marks):
-            # Most rules fail by their keys alone, without a look at each record.
-            is_possible = all(_first_step(each.partition("=")[0]) in keys for each in rule)
-            if is_possible and any(meets(record, rule) for record in records):
-                return product
-    return None
-
-
-def _first_step(path: str) -> str:
-    return plain(path.partition(".")[0])
 
 
 def _with_settings(split: Split, product: Product, records: list[Record]) -> Split:
@@ -63,13 +46,3 @@ def _with_settings(split: Split, product: Product, records: list[Record]) -> Spl
         "text_format": settings.text_format or product.text_format,
     }
     return replace(split, product=product, settings=settings.model_copy(update=update))
-
-
-def _messages(holders: list[Record]) -> Iterator[Record]:
-    for holder in holders:
-        if chat := find_chat(holder):
-            items = chat.messages.values() if isinstance(chat.messages, dict) else chat.messages
-            messages = [item for item in islice(items, 50) if isinstance(item, dict)]
-            yield from messages
-            if isinstance(chat.messages, list) and any(map(is_chat_itself, messages[:1])):
-                yield from _messages(messages)

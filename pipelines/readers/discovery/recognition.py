@@ -1,18 +1,19 @@
 """What a file is, judged by its name and its start."""
 
+import io
 import re
 from collections import Counter
 from dataclasses import replace
-from typing import IO, NoReturn
+from typing import IO
 
 from cgm_core.messages.roles import names_a_speaker
 from pipelines.files import extension, open_bytes
 from pipelines.readers.discovery.inference import with_inferred
 from pipelines.readers.discovery.products import with_product, with_product_of_messages
+from pipelines.readers.envelopes import opened
 from pipelines.readers.fields.names import COLUMN_NAMES
 from pipelines.readers.fields.turn_maker import TurnMaker
 from pipelines.readers.filetypes import FILE_TYPES
-from pipelines.readers.filetypes.opening import from_its_start
 from pipelines.readers.filetypes.text_files import BYTE_ORDER_MARK
 from pipelines.readers.filetypes.transcript import is_transcript
 from pipelines.readers.reading import turns_of
@@ -34,6 +35,8 @@ from pipelines.readers.shapes.turn_rows import is_ingested
 from pipelines.readers.split import Inferred, Split, Warnings
 from schemas.errors import InputError
 from schemas.names import keys_named
+
+Faults = list[tuple[int, BadRecord]]
 
 SAMPLE_RECORDS = 200
 SAMPLE_CHARACTERS = 2**20
@@ -63,26 +66,21 @@ def recognise(path: str, size: int, settings: ReadSettings) -> Split | None:
     """The whole file as one split, its shape and columns settled. None if it has no records."""
     split = Split(path=path, file_size=size, size=size, file_type="", settings=settings)
     with open_bytes(path, _BLOCK_BYTES) as stream:
-        file_type, opened = _file_type(split, stream)
+        file_type, stream = _file_type(split, stream)
         split = replace(split, file_type=file_type)
-        sample = _sample(replace(split, opened=opened))
+        sample = _sample(replace(split, opened=stream))
     if not sample:
         return None
     records = [record for _, record, _ in sample if isinstance(record, dict)]
     if records:
-        split = _with_shape(split, records)
-    if len(sample) == len(records) == 1 and file_type == "json" and _is_rejected(split, records[0]):
+        split, inner = opened(split, records)
+        split = _with_shape(split, inner[:SAMPLE_RECORDS])
+    faults, warnings = _trial(split, sample)
+    if faults and len(sample) == len(records) == 1 and file_type == "json":
         split = replace(split, in_pieces=True)
-        sample = _sample(split)
-    return replace(split, warnings=_check(split, sample))
-
-
-def _is_rejected(split: Split, record: Record) -> bool:
-    try:
-        turns_of(record, 1, split.shape, TurnMaker(split))
-    except BadRecord:
-        return True
-    return False
+        faults, warnings = _trial(split, sample := _sample(split))
+    _check(split, sample, faults)
+    return replace(split, warnings=warnings)
 
 
 def type_by_extension(path: str) -> str | None:
@@ -96,12 +94,14 @@ def _file_type(split: Split, stream: IO[bytes]) -> tuple[str, IO[bytes]]:
     named = stated or type_by_extension(split.path)
     if named and not FILE_TYPES[named].is_text:
         return named, stream
-    start = stream.read(_HEAD_BYTES)
+    # Seeking would fetch the start again, and Zstandard cannot seek.
+    stream = io.BufferedReader(stream, _HEAD_BYTES)  # type: ignore[type-var]
+    start = stream.peek()
     if start.startswith(b"PAR1") and not stated:
         return "parquet", stream
     _refuse_binary(split, start)
     head = start.decode(split.settings.encoding, "replace").removeprefix(BYTE_ORDER_MARK).lstrip()
-    return _text_type(head, named, stated, split.settings), from_its_start(start, stream)
+    return _text_type(head, named, stated, split.settings), stream
 
 
 def _text_type(head: str, named: str | None, stated: str | None, settings: ReadSettings) -> str:
@@ -217,10 +217,8 @@ def _commonest_shape(split: Split, records: list[Record]) -> str:
     return next((name for name, _ in votes.most_common() if name), "turns")
 
 
-def _check(split: Split, sample: list[Entry]) -> Warnings:
-    """A stray fault is one rejection, but one that runs through the file wants its flag now."""
-    maker = TurnMaker(split)
-    faults: list[tuple[int, BadRecord]] = []
+def _trial(split: Split, sample: list[Entry]) -> tuple[Faults, Warnings]:
+    maker, faults = TurnMaker(split), []
     for line, record, _ in sample:
         try:
             if isinstance(record, BadRecord):
@@ -228,14 +226,17 @@ def _check(split: Split, sample: list[Entry]) -> Warnings:
             turns_of(record, line, split.shape, maker)
         except BadRecord as fault:
             faults.append((line, fault))
-    bad_bytes = [(line, fault) for line, fault in faults if isinstance(fault, BadByte)]
-    others = [(line, fault) for line, fault in faults if type(fault) is Unsettled]
-    # A bad byte beside an unknown role is two strays, not one fault that runs through the file.
+    return faults, maker.warnings
+
+
+def _check(split: Split, sample: list[Entry], faults: Faults) -> None:
+    """A stray fault is one rejection, but one that runs through the file wants its flag now."""
     many = max(2, len(sample) / 5)
-    if len(others) >= min(many, len(sample)):
-        _stop(split, *others[0])
-    if len(bad_bytes) >= many:
-        _stop(split, *bad_bytes[0])
+    # Each kind is counted apart: a bad byte beside an unknown role is two strays.
+    for kind, least in (Unsettled, min(many, len(sample))), (BadByte, many):
+        causes = [f"line {line}: {fault}" for line, fault in faults if type(fault) is kind]
+        if len(causes) >= least:
+            raise InputError(f"{split.path}, {causes[0]}")
     if not any(isinstance(record, dict) for _, record, _ in sample):
         line, reason = faults[0]
         title = FILE_TYPES[split.file_type].title
@@ -244,8 +245,3 @@ def _check(split: Split, sample: list[Entry]) -> Warnings:
         if len(sample) == SAMPLE_RECORDS:
             raise InputError(message)
         raise OnlyBadRecords(message, replace(split, description=f"{title}, no readable record"))
-    return maker.warnings
-
-
-def _stop(split: Split, line: int, cause: BadRecord) -> NoReturn:
-    raise InputError(f"{split.path}, line {line}: {cause}")

@@ -1,8 +1,10 @@
 """From one message, flat or nested, to what was said and who said it."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache, partial
+from itertools import chain
 from typing import Any
 
 from cgm_core.messages import content, speech
@@ -15,7 +17,7 @@ from pipelines.readers.fields.paths import decoded, first_at, follow
 from pipelines.readers.fields.rules import meets
 from pipelines.readers.fields.speakers import NOBODY, Speaker, Speakers
 from pipelines.readers.fields.values import as_text, is_null
-from pipelines.readers.records import Record
+from pipelines.readers.records import BadRecord, Record, parse_json
 from pipelines.readers.settings import FieldName
 from pipelines.readers.split import Split
 from schemas.names import keys_named, word
@@ -25,6 +27,7 @@ Values = dict[FieldName, Any]
 Fields = tuple[FieldName, ...]
 
 _ID_AND_LABELS: Fields = ("dialogue_id", "reference", "utterance_type", "domain")
+_OF_INNER: Fields = ("dialogue_id", "timestamp")
 
 
 @dataclass(slots=True)
@@ -49,9 +52,12 @@ def holds_speaker(item: Any) -> bool:
 
 
 def saved_content(cell: Any) -> Any:
-    """The parts or the message that a cell holds as JSON, if it holds any."""
+    """The parts, the message or the string that a cell holds as JSON; else the cell."""
+    if isinstance(cell, str) and cell.startswith('"'):
+        with suppress(BadRecord):
+            return parse_json(cell)
     value = decoded(cell)
-    return value if content.are_parts(value) or holds_text(value) else None
+    return value if content.are_parts(value) or holds_text(value) else cell
 
 
 def _wrapped(item: Record, more: tuple[str, ...] = ()) -> list[Any]:
@@ -91,14 +97,13 @@ class MessageReader:
         if stated in ("system", "tool"):
             return Message(values, extra, Speaker(stated), "")
         speaker = Speaker(stated) if stated else self.speakers.find(item, layout.roles)
-        key, kinds = (
-            _text_key(item, layout.texts),
-            [k for n in layout.kinds if (k := word(item[n]))],
-        )
+        key = _text_key(item, layout.texts)
+        kinds = [kind for name in layout.kinds if (kind := word(item[name]))]
         if kinds and (event := speech.read_event(item, kinds)):
             is_said = layout.text_path or (key and _has_words(item[key]))
+            is_named = key and isinstance(item[key], dict) and names_a_speaker(item[key])
             is_mapped = not self.speakers.mapped.keys().isdisjoint(kinds)
-            if not (is_mapped or (is_said and self._has_role(item, speaker, outer))):
+            if not (is_mapped or (is_said and (is_named or self._has_role(item, speaker, outer)))):
                 return Message(values, extra, Speaker(event.role), event.text)
         if speaker.key:
             del extra[speaker.key]
@@ -129,7 +134,7 @@ class MessageReader:
         """Take the text from `message.extra[key]`, which stays if the text is not all of it."""
         value = message.extra[key]
         if len(place) == 1 and (self._format == "json" or key == "parts") and role != "tool":
-            value = saved_content(value) or value
+            value = saved_content(value)
         if isinstance(value, dict):
             self._unwrap(message, key, value, place, role)
             return
@@ -200,27 +205,16 @@ class MessageReader:
             del message.extra[key]
 
 
-_OF_INNER: Fields = ("dialogue_id", "timestamp")
-
-
 def _text_key(item: Record, keys: list[str]) -> str | None:
     """The first that holds anything. Beside a plain copy of them, the typed parts are read."""
     if len(keys) < 2:
         return keys[0] if keys else None
-    for key in keys:
-        if isinstance(item[key], list) and content.are_parts(item[key]):
-            return key
-    if item[keys[0]] not in (None, "") and item[keys[0]] == item[keys[0]]:
-        return keys[0]
-    # A number under a name such as `value` is more likely a score than a message.
-    return next((key for key in keys[1:] if _is_wordy(item[key])), keys[0])
+    typed = [key for key in keys if content.are_parts(item[key])]
+    # A number under a later name, such as `value`, is a score.
+    filled = (key for key in keys if item[key] and isinstance(item[key], str | list | dict))
+    is_empty = item[keys[0]] in (None, "") or item[keys[0]] != item[keys[0]]
+    return next(chain(typed, filled if is_empty else ()), keys[0])
 
 
 def _has_words(value: Any) -> bool:
     return holds_text(value) if isinstance(value, dict) else value not in (None, "", [])
-
-
-def _is_wordy(value: Any) -> bool:
-    if isinstance(value, str):
-        return bool(value.strip("0123456789.,- "))
-    return isinstance(value, list | dict) and bool(value)

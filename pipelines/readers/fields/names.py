@@ -23,11 +23,13 @@ COLUMN_NAMES = {
     cast(FieldName, field): names(spaced) for field, spaced in (TURN_COLUMNS | _COLUMNS).items()
 }
 # These are a question and its answer only as a pair, in a record with no other text.
-QUESTIONS = names(
+TYPED = names(
     "question query user_query user_question user_message user_input user_text user_utterance "
-    "user_prompt customer_message query_text question_text input_text prompt input instruction "
-    "request human user customer q"
+    "user_prompt customer_message query_text question_text input_text"
 )
+PROMPTS = names("prompt input instruction request")  # which may also hold a whole request
+SENDERS = names("human user customer")  # which may also say who sent a request
+QUESTIONS = (*TYPED, *PROMPTS, *SENDERS, "q")
 ANSWERS = COLUMN_NAMES["answer"] + names("output output_text assistant bot ai agent a")
 
 

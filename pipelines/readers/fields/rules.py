@@ -9,11 +9,11 @@ from schemas.names import word
 
 
 def meets(record: Record, conditions: Iterable[str]) -> bool:
-    """Each condition is a path that must exist, `path=this|that`, or `path=*` for any value."""
+    """Each condition is `path`, `path=this|that` or `path=*`, and `!` before one negates it."""
     for condition in conditions:
-        path, _, wanted = condition.partition("=")
-        found = follow(record, path)
-        if not (any(_is_one_of(value, wanted) for _, value in found) if wanted else found):
+        path, _, wanted = condition.removeprefix("!").partition("=")
+        holds = any(not wanted or _is_one_of(value, wanted) for _, value in follow(record, path))
+        if holds == condition.startswith("!"):
             return False
     return True
 

@@ -18,7 +18,7 @@ _EXCEL_DAYS = (36526, 73051)  # The years 2000 to 2099.
 _PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 _LATEST_SECOND = 10**11  # The year 5138: a larger number is in a finer unit.
 _LONGEST = 100
-_NUMBER = re.compile(r"-?\d+([.,]\d+)?")
+_NUMBER = re.compile(r"-?\d+([.,]\d+)?([eE]\+?\d\d?)?")
 _COMPACT_DATE = re.compile(
     r"((?:19|20)\d\d[01]\d[0-3]\d)(?:(\d{4})(?:(\d\d)(?:[.,]?(\d{3}|\d{6}))?)?)?(?:\.0)?"
 )

@@ -9,15 +9,18 @@ from schemas.names import ROLE_NAMES, names, plain
 from schemas.records import Role
 
 _TIME = (
-    r"[\[(]?(?:\d{1,4}[./-]\d\d?[./-]\d{1,4},?[ T])?\d\d?:\d\d(?::\d\d)?(?:[.,]\d+)?Z?"
-    r"(?:\s?[AaPp]\.?\s?[Mm]\.?)?[\])]?(?: -)? +"
+    r"[\[(]?(?:\d{1,4}[./-]\d\d?[./-]\d{1,4},?[ T])?\d\d?:\d\d(?::\d\d)?(?:[.,]\d+)?"
+    r"(?:Z|[+-]\d\d:?\d\d| UTC)?(?:\s?[AaPp]\.?\s?[Mm]\.?)?[\])]?(?: -)? +"
 )
 _LINE = re.compile(
-    rf"^[ \t\u200e]*+(?P<time>{_TIME})?(?:(?:#+ |\*\*)?(?P<name>[^\s:：*][^\n:：*\[(]{{0,39}}?)"
+    rf"^[ \t\u200e]*+(?P<time>{_TIME})?(?:(?:#+ |\*\*|- |\[(?=[^\n\]]{{1,40}}\]:))?"
+    r"(?P<name>[^\s:：*][^\n:：*\[\](]{0,39}?)\]?"
     r"(?: ?[\[(][^\n\])]{1,40}[\])])?(?:\*\*)? ?[:：](?!//|\d\d)(?:\*\*)?)?",
     re.MULTILINE,
 )
-_NAME = re.compile(r"[^\W\d][\w.'’-]*(?: [\w.'’-]+){0,3}")
+_NAME = re.compile(r"#?[^\W\d][\w.'’#-]*(?: [\w.'’#-]+){0,3}")
+# Some exports join the turns with spaces or bars, or spell the line ends out.
+_IN_LINE = re.compile(r"(?:^|(?:\\r|\\n|###|<br ?/?>| \||\s){1,6})(?P<name>[A-Z][A-Za-z]{1,19}): ")
 # A message may list these, as in "Model: X200".
 _ALSO_HEADINGS = frozenset(
     names("model contact team lead support client guest admin staff developer tool function")
@@ -55,12 +58,22 @@ def parse_transcript(text: str, mapped: Mapping[str, Role]) -> Transcript:
         has_others = any(
             line["name"] not in speakers and line.start() > heads[0].start() for line in labelled
         )
+        if len(heads) == 1 and not text[: heads[0].start()].strip():
+            heads = _in_one_line(text, mapped) or heads
     starts = [head.start() for head in heads] + [len(text)]
     utterances = [_trimmed(text, None, None, 0, starts[0])] if text[: starts[0]].strip() else []
     for head, end in zip(heads, starts[1:], strict=True):
-        time = head["time"] and head["time"].strip("[]() -")
+        time = (head.groupdict().get("time") or "").strip("[]() -") or None
         utterances.append(_trimmed(text, head["name"], time, head.end(), end))
     return Transcript(utterances, has_others)
+
+
+def as_one_utterance(text: str) -> Utterance | None:
+    """An item of a list that is `Speaker: words`."""
+    head = _LINE.match(text)
+    if head and head["name"] and _NAME.fullmatch(head["name"]):
+        return _trimmed(text, head["name"], None, head.end(), len(text))
+    return None
 
 
 def has_both_sides(speakers: list[str], mapped: Mapping[str, Role]) -> bool:
@@ -78,10 +91,23 @@ def role_named(name: str, mapped: Mapping[str, Role]) -> Role | None:
     return mapped.get(plain(name)) or ROLE_NAMES.get(plain(name))
 
 
+def _in_one_line(text: str, mapped: Mapping[str, Role]) -> list[re.Match[str]]:
+    """Within a line, only a role's own name with a capital begins a turn."""
+    heads = [head for head in _IN_LINE.finditer(text) if _is_speaker(head["name"], mapped)]
+    is_dialogue = has_both_sides([head["name"] for head in heads], mapped)
+    return heads if is_dialogue and not text[: heads[0].start()].strip() else []
+
+
+def _is_speaker(label: str, mapped: Mapping[str, Role]) -> bool:
+    """By its name alone, which may be numbered, as in "Agent 2"."""
+    name = plain(label).rstrip("0123456789")
+    return plain(label) in mapped or (name in ROLE_NAMES and name not in _ALSO_HEADINGS)
+
+
 def _speakers(labels: list[str], mapped: Mapping[str, Role]) -> set[str]:
     """Other labels, such as "Note", begin a line within a turn."""
     known = {label for label in labels if role_named(label, mapped)}
-    found = {each for each in known if plain(each) in mapped or plain(each) not in _ALSO_HEADINGS}
+    found = {label for label in labels if _is_speaker(label, mapped)}
     roles = {role_named(label, mapped) for label in found} | {"system", "tool"}
     found |= {label for label in known if role_named(label, mapped) not in roles}
     if has_both_sides(list(found), mapped):

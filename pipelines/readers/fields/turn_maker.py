@@ -23,7 +23,7 @@ class TurnMaker:
     """Serves one split, and gathers the warnings about it."""
 
     def __init__(self, split: Split, warnings: Warnings | None = None) -> None:
-        self.path = split.path
+        self.path, self.envelope = split.path, split.envelope
         self.settings, self.product = split.settings, split.product
         self.columns = split.inferred.columns | split.settings.column
         digest = sha256(split.path.encode()).hexdigest()[:8]

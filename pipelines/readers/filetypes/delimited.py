@@ -1,23 +1,15 @@
 """CSV and TSV, as programs and spreadsheets save them."""
 
 import csv
-from collections import Counter
 from collections.abc import Iterator
 from itertools import chain, islice
 
 from pipelines.readers import limits
 from pipelines.readers.filetypes.delimited_rows import looks_like_rows, rows, with_plain_ends
 from pipelines.readers.filetypes.spreadsheet_cells import has_guards, without_guard
-from pipelines.readers.filetypes.tables import (
-    LINES_TO_HEADER,
-    Table,
-    header_of,
-    known_fields,
-    precedence,
-)
+from pipelines.readers.filetypes.tables import LINES_TO_HEADER, Line, Table, find_header, header_of
 from pipelines.readers.filetypes.text_files import bounded_lines, open_text
 from pipelines.readers.records import BadRecord, Entry, Row, fault_in
-from pipelines.readers.settings import ReadSettings
 from pipelines.readers.split import Split
 from schemas.errors import InputError
 
@@ -30,7 +22,7 @@ def entries(split: Split) -> Iterator[Entry]:
     with open_text(split, newline="") as stream:
         lines = bounded_lines(stream, keeps_quotes=True)
         head = list(islice(lines, LINES_TO_HEADER))
-        header_line, delimiter, header = _find_header(head, split)
+        header_line, header, delimiter = _find_header(head, split)
         if fault := fault_in("".join(header)):
             raise InputError(f"{split.path}, line {header_line}: {fault}")
         if "\0" in "".join(header):
@@ -64,35 +56,16 @@ def _record(table: Table, cells: list[str], raw: str) -> Row | BadRecord:
     return record
 
 
-def _find_header(head: list[str], split: Split) -> tuple[int, str, list[str]]:
-    """The first plain header, else the line with the most known names, else the first full one."""
+def _find_header(head: list[str], split: Split) -> Line:
     filled = [(number, line) for number, line in enumerate(head, 1) if line.strip()]
-    candidates = [
-        (number, delimiter, next(csv.reader([line], delimiter=delimiter, skipinitialspace=True)))
-        for number, line in filled
-        if len(line) < limits.MAX_HEADER_CHARACTERS
-        for delimiter in _DELIMITERS
-    ]
-    widths = Counter((delimiter, len(cells)) for _, delimiter, cells in candidates)
-
-    def likeness(row: tuple[int, str, list[str]]) -> tuple[int, int, int]:
-        number, delimiter, cells = row
-        is_table = sum(bool(cell.strip()) for cell in cells) > 1
-        usual = max((n, width) for (each, width), n in widths.items() if each == delimiter)[1]
-        return (
-            precedence(number, cells, known_fields(cells, split.settings), usual),
-            _known(number, cells, split.settings),
-            widths[delimiter, len(cells)] * is_table,
-        )
-
-    found = max(candidates, key=likeness, default=(0, ",", []))
     long = [number for number, line in filled if len(line) >= limits.MAX_HEADER_CHARACTERS]
-    if long and not _known(found[0], found[2], split.settings) and found[0] != filled[0][0]:
+    lines = [
+        Line(number, next(csv.reader([line], delimiter=each, skipinitialspace=True)), each)
+        for number, line in filled
+        if number not in long
+        for each in _DELIMITERS
+    ]
+    header, known = find_header(lines, split.settings)
+    if long and len(known) < 2 and header.number != filled[0][0]:
         raise InputError(f"{split.path}, line {long[0]}: {limits.TOO_LONG_HEADER}")
-    return found
-
-
-def _known(number: int, cells: list[str], settings: ReadSettings) -> int:
-    """Below the first line, one known name may be just a word in a row."""
-    known = len(known_fields(cells, settings))
-    return known * (known > 1 or number == 1)
+    return header

@@ -7,7 +7,7 @@ import pyarrow.parquet as pq
 
 from pipelines.readers import limits
 from pipelines.readers.filetypes.opening import open_split
-from pipelines.readers.records import BadRecord, Entry, Record, as_json
+from pipelines.readers.records import OVERSIZE_EXCERPT, BadRecord, Entry, Record, as_json
 from pipelines.readers.split import Split
 from schemas.errors import InputError
 
@@ -45,6 +45,8 @@ def _rows(batch: pa.RecordBatch) -> list[tuple[Record | BadRecord, str | None]]:
     """A batch that cannot be taken whole is halved until the row at fault stands alone."""
     if batch.nbytes > limits.MAX_RECORD_BYTES and batch.num_rows > 1:
         return _halves(batch)
+    if batch.nbytes > limits.MAX_RECORD_BYTES and (start := _start_of_large_text(batch)):
+        return [(BadRecord(limits.TOO_LARGE), start)]
     try:
         records = batch.to_pylist()
     except (ValueError, OverflowError):
@@ -55,6 +57,15 @@ def _rows(batch: pa.RecordBatch) -> list[tuple[Record | BadRecord, str | None]]:
     if batch.nbytes > limits.MAX_RECORD_BYTES and limits.is_too_large(raw := as_json(records[0])):
         return [(BadRecord(limits.TOO_LARGE), raw)]
     return [(record, None) for record in records]
+
+
+def _start_of_large_text(row: pa.RecordBatch) -> str | None:
+    """Found without a copy of the text."""
+    for column in row.columns:
+        text = column[0].as_buffer() if isinstance(column[0], pa.BinaryScalar) else None
+        if text is not None and text.size > limits.MAX_RECORD_BYTES:
+            return str(text[: 4 * OVERSIZE_EXCERPT].to_pybytes().decode(errors="replace"))
+    return None
 
 
 def _halves(batch: pa.RecordBatch) -> list[tuple[Record | BadRecord, str | None]]:

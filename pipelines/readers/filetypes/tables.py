@@ -1,10 +1,11 @@
 """What CSV and workbooks share: telling a header from a row, and making a record of a row."""
 
+from collections import Counter
 from collections.abc import Sequence
 from sys import maxsize
-from typing import Any
+from typing import Any, NamedTuple
 
-from pipelines.readers.fields.names import COLUMN_NAMES, QUESTIONS, find_columns, find_exchange
+from pipelines.readers.fields.names import COLUMN_NAMES, PROMPTS, TYPED, find_columns, find_exchange
 from pipelines.readers.records import BadRecord, Header, Row
 from pipelines.readers.settings import FieldName, ReadSettings
 from schemas.names import ROLE_NAMES, plain, word
@@ -24,11 +25,35 @@ def known_fields(cells: Sequence[str], settings: ReadSettings) -> set[str]:
     return {*found, *(("text", "answer") if find_exchange(cells) else ())}
 
 
-def precedence(number: int, cells: Sequence[str], known: set[str], width: int) -> int:
-    """Highest for the first row that is plainly a header: a later one may be data, or a second."""
-    is_full = number == 1 and 1 < width == sum(bool(cell.strip()) for cell in cells)
-    is_plain = known & {"text", "messages"} if len(known) > 1 else is_full and "text" in known
-    return LINES_TO_HEADER + 1 - number if is_plain else 0
+class Line(NamedTuple):
+    """One of a table's first lines, as one delimiter divides it."""
+
+    number: int
+    cells: list[str]
+    delimiter: str = ","
+
+
+def find_header(lines: list[Line], settings: ReadSettings) -> tuple[Line, set[str]]:
+    """The first plain header, else the line with the most known names, else the first full one.
+
+    Also the fields that it names.
+    """
+    widths = Counter((line.delimiter, len(line.cells)) for line in lines)
+    usual = dict(sorted(widths, key=lambda key: (widths[key], key)))
+
+    def likeness(line: Line) -> tuple[int, int, int]:
+        known, filled = known_fields(line.cells, settings), sum(map(_is_filled, line.cells))
+        is_full = line.number == 1 and 1 < filled == usual[line.delimiter]
+        is_plain = known & {"text", "messages"} if len(known) > 1 else is_full and "text" in known
+        return (
+            LINES_TO_HEADER + 1 - line.number if is_plain else 0,
+            # Below the first line, one known name may be just a word in a row.
+            len(known) * (len(known) > 1 or line.number == 1),
+            widths[line.delimiter, len(line.cells)] * (filled > 1),
+        )
+
+    header = max(lines, key=likeness, default=Line(0, []))
+    return header, known_fields(header.cells, settings)
 
 
 def header_of(cells: Sequence[str], **how: Any) -> Header:
@@ -51,7 +76,7 @@ class Table:
         self._role_at = names.index(needed["role"]) if "role" in needed else maxsize
         self._has_id = "dialogue_id" in needed
         self._has_margins = any(name.startswith("(column") for name in names)
-        texts = (*COLUMN_NAMES["text"], *COLUMN_NAMES["messages"], *QUESTIONS[:-4])
+        texts = (*COLUMN_NAMES["text"], *COLUMN_NAMES["messages"], *TYPED, *PROMPTS)
         # Every row is asked whether it is a header, so most must be answered by one look-up.
         self._text_names = {*texts, *(_squeezed(name) for name in settings.column.values())} - {""}
 
@@ -95,12 +120,16 @@ class Table:
                 row.pop(name, None)
         if len(cells) < self._fewest:
             fault = BadRecord("the row ends before its id, role or text")
-        elif len(cells) > len(names) and any(str(c).strip() for c in cells[len(names) :]):
+        elif len(cells) > len(names) and any(map(_is_filled, cells[len(names) :])):
             fault = BadRecord("the row has more cells than the header; is a delimiter not quoted?")
         else:
             return row
         fault.row = row
         return fault
+
+
+def _is_filled(cell: object) -> bool:
+    return bool(str(cell).strip())
 
 
 def _squeezed(text: str) -> str:

@@ -12,13 +12,7 @@ from pipelines.readers import limits
 from pipelines.readers.filetypes.delimited_rows import with_plain_ends
 from pipelines.readers.filetypes.opening import open_split
 from pipelines.readers.filetypes.spreadsheet_cells import without_escapes
-from pipelines.readers.filetypes.tables import (
-    LINES_TO_HEADER,
-    Table,
-    header_of,
-    known_fields,
-    precedence,
-)
+from pipelines.readers.filetypes.tables import LINES_TO_HEADER, Line, Table, find_header, header_of
 from pipelines.readers.records import OVERSIZE_EXCERPT, BadRecord, Entry, Row
 from pipelines.readers.split import Split
 from schemas.errors import InputError
@@ -43,22 +37,21 @@ def entries(split: Split) -> Iterator[Entry]:
 
 def _entries(sheets: list[Any], computed: Callable[[], Any], split: Split) -> Iterator[Entry]:
     headers = {sheet: _find_header(_rows(sheet), split) for sheet in sheets}
-    filled = [sheet for sheet in sheets if headers[sheet][2]]
+    filled = [sheet for sheet in sheets if headers[sheet][0].cells]
     logs = [sheet for sheet in filled if {"text", "messages"} & headers[sheet][1]] or filled[:1]
     skipped = [repr(sheet.title) for sheet in filled if sheet not in logs]
     warning = f"sheets with no text column are not read: {', '.join(skipped)}" if skipped else None
     number = 0
     for sheet in logs:
-        above, _, names = headers[sheet]
+        above, names, _ = headers[sheet][0]
         table = Table(header_of(names, sheet=sheet.title), split.settings)
-        first = number + above + 2
-        for number, cells in enumerate(islice(_values(sheet, computed), above + 1, None), first):
+        rows = islice(_values(sheet, computed), above, None)
+        first = number + above + 1
+        for number, cells in enumerate(rows, first):
             if not cells:
                 continue
             texts = [cell for cell in cells if isinstance(cell, str)]
-            if sum(map(len, texts)) > limits.MAX_RECORD_BYTES or limits.is_too_large(
-                "".join(texts)
-            ):
+            if limits.is_too_large(*texts):
                 start = "\t".join(text[:OVERSIZE_EXCERPT] for text in texts)
                 yield number, BadRecord(limits.TOO_LARGE), start
             elif table.is_header(cells):
@@ -107,18 +100,9 @@ def _without_empty_end(cells: Sequence[Any]) -> Sequence[Any]:
     return cells[:end]
 
 
-def _find_header(rows: Rows, split: Split) -> tuple[int, set[str], list[str]]:
-    """How many rows stand above it, the fields that it names, and its cells."""
-    head = enumerate(map(_names, islice(rows, LINES_TO_HEADER)))
-    found = [(i, known_fields(cells, split.settings), cells) for i, cells in head if any(cells)]
-    width = max((len(cells) for _, _, cells in found), default=0)
-
-    def likeness(row: tuple[int, set[str], list[str]]) -> tuple[int, int, int]:
-        above, known, cells = row
-        names = len(known) * (len(known) > 1 or not above)
-        return precedence(above + 1, cells, known, width), names, sum(map(bool, cells))
-
-    return max(found, key=likeness, default=(0, set(), []))
+def _find_header(rows: Rows, split: Split) -> tuple[Line, set[str]]:
+    head = enumerate(map(_names, islice(rows, LINES_TO_HEADER)), 1)
+    return find_header([Line(*line) for line in head if any(line[1])], split.settings)
 
 
 def _names(cells: Sequence[Any]) -> list[str]:

@@ -6,7 +6,7 @@ from collections.abc import Container, Iterable, Sequence
 from pipelines.readers.linking import reply_chains, requests, saved_chats
 from pipelines.readers.linking.links import UNPLACED, Linked, Node, Requested, recast
 from pipelines.readers.order import records_in_order
-from pipelines.readers.records import UNNUMBERED
+from pipelines.readers.records import ELEMENT_STRIDE, UNNUMBERED
 from pipelines.readers.split import Split
 from schemas import Turn
 
@@ -70,4 +70,5 @@ def _link_id(
 def _may_be_chats(turns: list[Turn]) -> bool:
     """Several records, of which one at least is a list of messages without indices."""
     indices = [turn.turn_index for turn in turns]
-    return min(indices) < UNNUMBERED and indices.count(UNNUMBERED) > 1
+    firsts = (index for index in indices if index < 0 and not (UNNUMBERED - index) % ELEMENT_STRIDE)
+    return min(indices) < UNNUMBERED and len(list(firsts)) > 1

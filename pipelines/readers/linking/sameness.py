@@ -48,6 +48,6 @@ def are_close(first: Turn, second: Turn) -> bool:
 
 
 def is_named_by_place(name: str, turn: Turn) -> bool:
-    """A record without an id is named by its file and line."""
+    """A record without an id is named by its file and line, and its number in an envelope."""
     file = PurePosixPath(turn.source_file or "").name
-    return name.startswith(f"{file}-") and name.endswith(f":{turn.source_line}")
+    return name.startswith(f"{file}-") and f":{turn.source_line}." in f"{name}."

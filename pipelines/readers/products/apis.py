@@ -12,6 +12,10 @@ def _is_no_chat(record: Record) -> bool:
     return bool(kind) and not any(name in str(kind) for name in _CHAT_CALLS)
 
 
+def _created(message: Record) -> str:
+    return str(message.get("created_at") or "")
+
+
 LITELLM = Product(
     "LiteLLM",
     marks=(
@@ -46,5 +50,18 @@ BATCH_OUTPUT = Product(
     columns={"dialogue_id": "custom_id"},
 )
 BATCH_INPUT = Product("OpenAI Batch", marks=("custom_id body.messages",))
+BATCH_OF_RESPONSES = Product(
+    "OpenAI Batch",
+    marks=("custom_id url=/v1/responses body.input",),
+    shape="requests",
+    columns={"dialogue_id": "custom_id"},
+    question=("body.input",),
+)
+ANTHROPIC_BATCH = Product(
+    "Anthropic Messages",
+    marks=("custom_id result.type=succeeded|errored|canceled|expired",),
+    shape="requests",
+    columns={"dialogue_id": "custom_id", "answer": "result.message"},
+)
 ANTHROPIC = Product("Anthropic Messages", marks=("messages max_tokens system",), has_prompt=True)
-CLAUDE = Product("Claude", marks=("chat_messages uuid",), newest_branch_only=True)
+CLAUDE = Product("Claude", marks=("chat_messages uuid",), created=_created)

@@ -2,7 +2,8 @@
 
 import re
 
-from pipelines.readers.fields.paths import decoded
+from pipelines.exact_json import Number
+from pipelines.readers.fields.paths import decoded, first_at
 from pipelines.readers.product import Product
 from pipelines.readers.records import Record
 from schemas.records import Role
@@ -16,6 +17,11 @@ def _role(message: Record) -> Role | None:
     author = message.get("author")
     is_assistant = isinstance(author, dict) and author.get("role") == "assistant"
     return "tool" if is_assistant and message.get("recipient") not in (None, "all") else None
+
+
+def _created(node: Record) -> float:
+    time = first_at(node, "message.create_time")
+    return float(str(time)) if isinstance(time, int | float | Number) else 0
 
 
 def _plain_text(text: str, role: Role | None) -> str:
@@ -41,7 +47,7 @@ CHATGPT = Product(
         "message.author.role message.content.content_type",
         "author.role content.content_type",
     ),
-    newest_branch_only=True,
+    created=_created,
     not_speech=(
         "metadata.is_visually_hidden_from_conversation=true",
         "content_type=thoughts|reasoning_recap|model_editable_context|user_editable_context",

@@ -1,13 +1,20 @@
 """What frameworks for bots store: their logs, states and message tables."""
 
+from dataclasses import replace
+from functools import partial
+
+from pipelines.readers.fields.paths import first_at, follow
 from pipelines.readers.product import Product
 from pipelines.readers.records import Record
 from schemas.records import Role
 
+_RASA_SPEAKERS: dict[str, Role] = {"user": "user", "bot": "assistant", "agent": "assistant"}
+
 
 def _rasa_event(item: Record) -> Role | None:
-    kind = item.get("event") or item.get("type_name")
-    return None if kind in (None, "user", "bot") or item.get("text") else "system"
+    kind = item.get("event") or item.get("type_name") or first_at(item, "data.event")
+    other: Role | None = None if kind is None or item.get("text") else "system"
+    return _RASA_SPEAKERS.get(str(kind), other)
 
 
 # Its table's `message` is the prompt that went to the model.
@@ -27,12 +34,16 @@ DIALOGFLOW = Product(
         "answer": "response.queryResult.responseMessages.text.text",
         "timestamp": "request_time",
     },
+    other_content=partial(follow, path="response.queryResult.transcript"),  # of a spoken turn
 )
 RASA = Product(
     "Rasa",
     marks=(
         "events.event=action|session_started",
-        *(f"sender_id {key}=user|bot|action" for key in ("events.event", "event", "type_name")),
+        *(
+            f"sender_id {key}=user|bot|action"
+            for key in ("events.event", "event", "type_name", "data.event")
+        ),
     ),
     columns={"dialogue_id": "conversation_id sender_id"},
     role=_rasa_event,
@@ -55,6 +66,12 @@ LANGGRAPH = Product(
         "timestamp": "created_at checkpoint.ts",
     },
 )
+# The state of a graph of messages is the list itself.
+LANGGRAPH_OF_A_LIST = replace(
+    LANGGRAPH,
+    marks=("checkpoint.thread_id values.0", "config.configurable.thread_id values.0"),
+    columns={**LANGGRAPH.columns, "messages": "values"},
+)
 LANGCHAIN = Product(
     "LangChain",
     marks=(
@@ -62,7 +79,11 @@ LANGCHAIN = Product(
         "type=human|ai data.content",
         "lc kwargs",
         "session_id message.type=human|ai",
+        "SessionId History.type=human|ai",
     ),
+    columns={"text": "History.data.content", "role": "History.type"},  # as MongoDB stores them
 )
 VERCEL = Product("Vercel AI SDK", marks=("parts.type=step-start", "chatId role parts.type"))
-OASST = Product("OASST", marks=("message_tree_id",), columns={"parent_id": "parent_id"})
+OASST = Product(
+    "OASST", marks=("message_tree_id",), columns={"parent_id": "parent_id", "messages": "prompt"}
+)

@@ -33,19 +33,38 @@ INTERCOM = replace(
     shape="openai",
     columns={"dialogue_id": "id"},
 )
-ZENDESK = Product("Zendesk", marks=("author_id public",), not_speech=("public=false",))
+ZENDESK = Product(
+    "Zendesk",
+    marks=tuple(
+        f"{key} public {text}"
+        for key in ("author_id", "ticket_id")
+        for text in ("body", "plain_body", "html_body")
+    ),
+    # A ticket's audits list changed fields, and the mail that triggers sent, among the comments.
+    not_speech=(
+        "public=false",
+        "type=Create|Change field_name",
+        "type=Notification|NotificationWithCcs|FollowerNotificationEvent",
+    ),
+)
 FRESHDESK = Product(
     "Freshdesk",
-    marks=("incoming private body", "incoming private body_text"),
+    marks=("incoming private body_text",),
     columns={"text": "body_text", "role": "incoming"},
+    first_message=("description_text",),  # A ticket's own text is not among its conversations.
     not_speech=("private=true",),
+)
+FRESHDESK_HTML = replace(
+    FRESHDESK, marks=("incoming private body",), first_message=("description",), text_format="html"
 )
 HELP_SCOUT = Product(
     "Help Scout",
-    marks=("createdBy.type=user|customer type=customer|message|note|lineitem body",),
+    marks=(
+        "createdBy.type=user|customer type=customer|message|note|lineitem|chat|beaconchat body",
+    ),
     columns={"role": "createdBy.type"},
-    roles={"user": "assistant"},
-    not_speech=("type=note|lineitem", "state=draft"),
+    roles={"user": "assistant", "system_user": "assistant"},
+    not_speech=("type=note|lineitem|forwardparent", "state=draft"),
     text_format="html",
 )
 CHATWOOT = Product(
@@ -54,6 +73,6 @@ CHATWOOT = Product(
     columns={"role": "message_type"},
     # Its API and its database number the types.
     roles={"0": "user", "1": "assistant", "3": "assistant", "template": "assistant"},
-    not_speech=("private=true message_type=outgoing|1", "message_type=activity|2"),
+    not_speech=("private=true !message_type=incoming|0", "message_type=activity|2"),
     skips=_is_another_webhook,
 )

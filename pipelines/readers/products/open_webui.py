@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from cgm_core.messages.content import Place
+from pipelines.readers.fields.paths import decoded
 from pipelines.readers.product import Product
 from pipelines.readers.records import Record
 from schemas.records import Role
@@ -17,7 +18,7 @@ _STEPS = re.compile(
 
 def _output(message: Record) -> Iterator[tuple[Place, Any]]:
     """Later versions keep a reply as the Responses API's items, and leave `content` empty."""
-    items = message.get("output")
+    items = decoded(message.get("output"))
     for index, item in enumerate(items if isinstance(items, list) else ()):
         if isinstance(item, dict) and item.get("type") == "message":
             yield ("output", index, "content"), item.get("content")
@@ -30,7 +31,11 @@ def _plain_text(text: str, role: Role | None) -> str:
 
 OPEN_WEBUI = Product(
     "Open WebUI",
-    marks=("chat.history.messages", "history.messages history.currentId"),
+    marks=(
+        "chat.history.messages",
+        "history.messages history.currentId",
+        "chat_id role content output status_history",
+    ),
     other_content=_output,
     plain_text=_plain_text,
 )

@@ -3,14 +3,23 @@
 from collections.abc import Iterator
 from typing import Any
 
-from cgm_core.messages.content import Place
+from cgm_core.messages.content import Place, are_parts
 from pipelines.readers.fields.located import located, opened
 from pipelines.readers.fields.paths import decoded, first_at, follow
 from pipelines.readers.fields.values import as_link
 from pipelines.readers.product import Product, Span
 from pipelines.readers.records import Record
 
-_OTLP = ("resourceSpans.scopeSpans.spans", "resourceLogs.scopeLogs.logRecords")
+# OTLP's lists of spans, and those of Tempo's and Jaeger's downloads.
+_LISTS = (
+    "resourceSpans.scopeSpans.spans",
+    "resourceLogs.scopeLogs.logRecords",
+    "batches.scopeSpans.spans",
+    "data.spans",
+)
+_MESSAGE_EVENTS = {
+    f"gen_ai.{role}.message": role for role in ("system", "user", "assistant", "tool")
+}
 _SESSION = "gen_ai.conversation.id session.id traceloop.association.properties.session_id"
 _START = "start_time startTimeUnixNano timeUnixNano timestamp"
 # Phoenix wraps each message and each part in an object of one key.
@@ -18,7 +27,7 @@ _WRAPPERS = ("message", "message_content")
 
 
 def _spans(record: Record) -> Iterator[Span]:
-    lists = [found for path in _OTLP for found in follow(record, path)]
+    lists = [found for path in _LISTS for found in follow(record, path)]
     if not lists:
         yield _span(record, ())
     for place, spans in lists:
@@ -29,29 +38,52 @@ def _spans(record: Record) -> Iterator[Span]:
 
 def _span(span: Record, place: Place) -> Span:
     attributes = _attributes(span, place)
-    asked = _first(attributes, "gen_ai.input.messages gen_ai.prompt")
-    answered = _first(attributes, "gen_ai.output.messages gen_ai.completion")
+    asked = _first(attributes, "gen_ai.input.messages gen_ai.prompt ai.prompt.messages")
+    answered = _first(attributes, "gen_ai.output.messages gen_ai.completion ai.response.text")
+    if asked is None:
+        asked, answered = _in_events(span, place)
     if asked is None:
         asked = _unwrapped(opened(_first(attributes, "llm.input_messages")))
         answered = _unwrapped(opened(_first(attributes, "llm.output_messages")))
-    is_agent = _first(attributes, "gen_ai.operation.name") in ("invoke_agent", "invoke_workflow")
+    operation = _first(attributes, "gen_ai.operation.name llm.request.type")
+    if operation in ("embeddings", "embedding", "execute_tool"):
+        asked = None
+    is_agent = operation in ("invoke_agent", "invoke_workflow")
     kind = _first(span, "span_kind") or _first(attributes, "openinference.span.kind")
     return Span(
         as_link(_first(span, "context.trace_id trace_id")),
         as_link(_first(span, "context.span_id span_id")),
         as_link(_first(attributes, _SESSION)),
         _first(span, _START),
-        not as_link(_first(span, "parent_id parent_span_id")),
+        not as_link(_first(span, "parent_id parent_span_id references.span_id")),
         kind == "LLM" or (asked is not None and not is_agent),
         asked or _first(attributes, "input.value"),
         answered or _first(attributes, "output.value"),
     )
 
 
+def _in_events(span: Record, place: Place) -> tuple[Any, Any]:
+    """Up to version 1.36 of the conventions, each message is an event."""
+    asked, answered = [], None
+    for at, events in follow(span, "events"):
+        for index, event in enumerate(events if isinstance(events, list) else ()):
+            name = str(first_at(event, "name"))
+            said = _named(first_at(event, "attributes"), (*place, *at, index, "attributes"))
+            if isinstance(whole := opened(said.get("gen_ai.event.content")), dict):
+                said = whole
+            content = said.get("content") or said.get("message")
+            content = opened(content) if are_parts(decoded(content)) else content
+            if name in _MESSAGE_EVENTS:
+                asked.append({"role": _MESSAGE_EVENTS[name], "content": content})
+            elif name == "gen_ai.choice":
+                answered = answered or content
+    return asked or None, answered
+
+
 def _attributes(span: Record, place: Place) -> Record:
     """As a tree, however they were written: `a.0.b` is item 0 of the list `a`."""
     flat: Record = {}
-    for path in "events.attributes", "attributes", "span_attributes":
+    for path in "events.attributes", "attributes", "span_attributes", "tags":
         for at, value in follow(span, path):
             flat |= _named(decoded(value), (*place, *at))
     for key, value in span.items():
@@ -127,8 +159,8 @@ def _first(holder: Record, paths: str) -> Any:
 
 def _marks(*names: str) -> tuple[str, ...]:
     flat = (f"{around}{name}" for around in ("attributes.", "span_attributes.") for name in names)
-    listed = (f"{path}.attributes.key={'|'.join(names)}" for path in _OTLP)
-    return (*flat, *listed, f"attributes.key={'|'.join(names)}")
+    lists = ("attributes", "data.spans.tags", *(f"{path}.attributes" for path in _LISTS))
+    return (*flat, *(f"{path}.key={'|'.join(names)}" for path in lists))
 
 
 PHOENIX = Product(

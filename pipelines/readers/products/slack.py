@@ -4,13 +4,17 @@ import html
 import re
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
+from cgm_core.messages.content import Place
+from pipelines.readers.fields.paths import follow
 from pipelines.readers.fields.values import is_nothing
 from pipelines.readers.product import Product
 from pipelines.readers.records import Record
 from schemas.records import Role
 
 _SPOKEN = ("bot_message", "me_message", "thread_broadcast", "reply_broadcast", "file_share")
+_SHOWN = ("blocks.text.text", "blocks.elements.elements.text", "attachments.text")
 _ENTITY = re.compile(r"<([@#!]|(?=[a-z]+:))([^<>|]*)(?:\|([^<>]*))?>")
 _ESCAPE = re.compile("&(?:amp|lt|gt);")
 
@@ -23,6 +27,12 @@ def _event(message: Record) -> Role | None:
 def _bot_or_user(message: Record) -> Role | None:
     is_bot = not is_nothing(message.get("bot_id")) or message.get("subtype") == "bot_message"
     return _event(message) or ("assistant" if is_bot else "user")
+
+
+def _blocks(message: Record) -> list[tuple[Place, Any]]:
+    """An app may leave `text` empty, and reply in blocks or attachments."""
+    paths = () if is_nothing(message.get("bot_id")) else _SHOWN
+    return next(filter(None, (follow(message, path) for path in paths)), [])
 
 
 def _plain_text(text: str, role: Role | None) -> str:
@@ -38,12 +48,13 @@ def _shown(entity: re.Match[str]) -> str:
 
 SLACK = Product(
     "Slack",
-    marks=("ts type=message user", "ts type=message subtype", "ts type=message thread_ts"),
+    marks=tuple(f"ts type=message !role {key}" for key in ("user", "subtype", "thread_ts")),
     # A message that nobody answered has no thread, and one that was answered names its thread.
     lone_id="ts",
+    other_content=_blocks,
     role=_event,
     plain_text=_plain_text,
     escape=partial(html.escape, quote=False),
 )
 # Where no bot answers, only the user can say who is staff.
-SLACK_WITH_BOTS = replace(SLACK, marks=("ts type=message bot_id=*",), role=_bot_or_user)
+SLACK_WITH_BOTS = replace(SLACK, marks=("ts type=message !role bot_id=*",), role=_bot_or_user)

@@ -8,7 +8,7 @@ from pipelines.readers.fields.names import COLUMN_NAMES, find_columns
 from pipelines.readers.fields.turn_maker import TurnMaker
 from pipelines.readers.fields.values import as_link
 from pipelines.readers.linking import trees
-from pipelines.readers.records import BadRecord, Record
+from pipelines.readers.records import BadRecord
 from pipelines.readers.settings import FieldName
 from pipelines.readers.shapes.chats import REPLIES, Chat, is_nested_tree
 from schemas.names import keys_named, names
@@ -49,8 +49,8 @@ def branches(chat: Chat, maker: TurnMaker) -> list[tuple[str | None, Items]]:
         if not is_certain and not trees.is_tree(parents, _roles(items, maker)):
             return [(None, items)]
         leaves = trees.leaves_of(parents)
-        if maker.product.newest_branch_only:
-            leaves = [max(leaves, key=lambda leaf: (_created(items[leaf][1]), leaf))]
+        if created := maker.product.created:
+            leaves = [max(leaves, key=lambda leaf: (created(items[leaf][1]), leaf))]
     return _paths(items, ids, parents, leaves)
 
 
@@ -100,9 +100,3 @@ def _ids(items: Items, maker: TurnMaker) -> list[str | None]:
 
 def _roles(items: Items, maker: TurnMaker) -> list[object]:
     return [maker.messages(item, ())[0].speaker.role for _, item in items]
-
-
-def _created(item: Record) -> tuple[float, str]:
-    inner = item.get("message")
-    time = inner.get("create_time") if isinstance(inner, dict) else item.get("created_at")
-    return (time, "") if isinstance(time, int | float) else (0, str(time or ""))

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 
-from cgm_core.messages.content import Place
 from pipelines.readers.fields.message_reader import Fields, Message, holds_text
 from pipelines.readers.fields.names import COLUMN_NAMES, find_exchange
 from pipelines.readers.fields.paths import decoded
+from pipelines.readers.fields.transcripts import as_one_utterance
 from pipelines.readers.fields.turn_maker import TurnMaker
 from pipelines.readers.records import BadRecord, Record
 from pipelines.readers.shapes.branches import Items
@@ -20,15 +20,20 @@ _HISTORIES = names("history chat_history message_history")
 _SENTENCE = re.compile(r"[?？。]|^\s*(\S+\s+){4}\S")
 
 
-def listed(items: Items, base: Place, fields: Fields, maker: TurnMaker) -> Iterator[Message]:
+def listed(items: Items, fields: Fields, maker: TurnMaker) -> Iterator[Message]:
     has_speakers = _are_speaker_pairs(items)
-    for at, stored in items:
-        place, item = (*base, *at), decoded(stored)
+    for place, stored in items:
+        item = decoded(stored)
         if isinstance(item, dict):
             for message in maker.messages(item, fields, place):
                 if message.text is None:
                     raise BadRecord("a message has no text field")
                 yield message
+        elif isinstance(item, str) and (said := as_one_utterance(item)):
+            speaker, _, start, end = said
+            message = maker.reader.said(item[start:end], (*place, f"{start}:{end}"), "user")
+            message.speaker = maker.reader.speakers.of_value("role", speaker)
+            yield message
         elif not isinstance(item, list) or len(item) < 2:
             raise BadRecord("a message is not an object")
         elif has_speakers:
@@ -55,7 +60,7 @@ def _are_speaker_pairs(items: Items) -> bool:
 
 
 def opening(
-    record: Record, base: Place, chat: Chat | None, about: Record, maker: TurnMaker
+    record: Record, chat: Chat | None, about: Record, maker: TurnMaker
 ) -> Iterator[Message]:
     """A system prompt or a first message that lies beside the list. It leaves `about`."""
     # In a plain log, a turn's index is its place in the list.
@@ -63,7 +68,7 @@ def opening(
         for key in keys_named(chat.holder, _PROMPTS)[:1]:
             prompt = chat.holder[key]
             if isinstance(prompt, str | list) or holds_text(prompt):
-                message = maker.reader.said(prompt, (*base, *chat.place[:-1], key), "system")
+                message = maker.reader.said(prompt, (*chat.place[:-1], key), "system")
                 if message.text:
                     about.pop(key, None)
                     message.speaker = message.speaker._replace(role="system")
@@ -71,15 +76,17 @@ def opening(
     for key in maker.product.first_message:
         if holds_text(first := decoded(record.get(key))):
             about.pop(key, None)
-            yield from maker.messages(first, OF_MESSAGE, (*base, key))
+            yield from maker.messages(first, OF_MESSAGE, (key,))
+        elif first and isinstance(record[key], str):
+            yield maker.reader.said(about.pop(key), (key,), "user")
 
 
-def closing(record: Record, base: Place, chat: Chat, maker: TurnMaker) -> list[Message]:
+def closing(record: Record, chat: Chat, maker: TurnMaker) -> list[Message]:
     """The turn that a record's `history` leads up to."""
     has_turn = find_exchange(record) or keys_named(record, COLUMN_NAMES["text"])
     if not (has_turn and chat.place and plain(str(chat.place[-1])) in _HISTORIES):
         return []
-    found = maker.messages(record, ("reference", "utterance_type"), base)
+    found = maker.messages(record, ("reference", "utterance_type"))
     for message in found:
         message.extra = {}  # The record's other fields are the dialogue's.
         message.speaker = message.speaker._replace(role=message.speaker.role or "user")

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from cgm_core.messages.content import Place, are_parts
 from cgm_core.messages.roles import names_a_speaker
 from pipelines.readers.fields.message_reader import holds_speaker, holds_text
-from pipelines.readers.fields.names import COLUMN_NAMES, find_columns, find_exchange
+from pipelines.readers.fields.names import COLUMN_NAMES, TYPED, find_columns, find_exchange
 from pipelines.readers.fields.paths import decoded, follow
 from pipelines.readers.records import Record
 from schemas.names import ROLE_NAMES, keys_named, names, plain, word
@@ -18,7 +18,7 @@ _LISTS = COLUMN_NAMES["messages"] + names(
     "chat_messages conversation_parts mapping comments events transcript history chat_history "
     "message_history contents input thread threads"
 )
-_OF_CHATS = names("conversations dialogues dialogs chats data items results records threads")
+_OF_EXCHANGES = names("conversations dialogues dialogs chats data items results records threads")
 _NEVER = frozenset(
     names(
         "response response_body output outputs choices candidates tools examples attachments "
@@ -38,7 +38,7 @@ class Chat(NamedTuple):
 def find_chat(record: Record, chosen: str | None = None) -> Chat | None:
     """A `chosen` path is the only place looked at."""
     if chosen is not None:
-        return _chat_at(record, chosen) if chosen else None
+        return next(_chats_at(record, chosen), None) if chosen else None
     if is_nested_tree(record):
         return Chat((), record, record)
     found = list(_chats(record, (), _DEPTH))
@@ -49,6 +49,12 @@ def find_chat(record: Record, chosen: str | None = None) -> Chat | None:
     elif any(text and _is_content(decoded(text)) for text in texts):
         found = [chat for chat in found if plain(str(chat.place[0])) in _LISTS]
     return min(found, key=_rank, default=None)
+
+
+def messages_in(records: list[Record], chosen: str | None = None) -> Iterator[Record]:
+    for chat in filter(None, (find_chat(record, chosen) for record in records)):
+        items = chat.messages if isinstance(chat.messages, list) else chat.messages.values()
+        yield from (item for item in items if isinstance(item, dict))
 
 
 def is_usual(place: Place) -> bool:
@@ -68,8 +74,10 @@ def are_rows(records: list[Record]) -> bool:
     return len(dict(ids)) < len(set(ids)) and any(decoded(text) is text for _, text in ids)
 
 
-def with_its_like(record: Record, chat: Chat) -> list[Chat]:
-    """A record may keep several chats, under their ids or as `chosen` and `rejected`."""
+def chats_in(record: Record, chat: Chat | None, chosen: str | None) -> list[Chat]:
+    """A record may keep several like `chat`, under their ids or as `chosen` and `rejected`."""
+    if chosen or not chat:
+        return list(_chats_at(record, chosen)) if chosen else []
     if not chat.place or plain(str(chat.place[0])) in _LISTS:
         return [chat]
     found = [each for each in _chats(record, (), _DEPTH) if len(each.place) == len(chat.place)]
@@ -95,20 +103,20 @@ def is_chat_itself(item: Any) -> bool:
     return find_chat(item) is not None
 
 
-def _chat_at(record: Record, path: str) -> Chat | None:
-    for place, value in follow(record, path)[:1]:
+def _chats_at(record: Record, path: str) -> Iterator[Chat]:
+    """Several, if the path goes through a list."""
+    for place, value in follow(record, path):
         if isinstance(messages := decoded(value), list | dict):
             holder = record
             for step in place[:-1]:
                 holder = decoded(holder[step])  # type: ignore[index]
-            return Chat(place, messages, holder if isinstance(holder, dict) else record)
-    return None
+            yield Chat(place, messages, holder if isinstance(holder, dict) else record)
 
 
 def _chats(holder: Record, place: Place, depth: int) -> Iterator[Chat]:
     for key, stored in holder.items():
-        value = decoded(stored)
-        if not isinstance(value, list | dict) or (name := plain(key)) in _NEVER:
+        value = stored if (name := plain(key)) in TYPED else decoded(stored)
+        if not isinstance(value, list | dict) or name in _NEVER:
             continue
         if _is_chat(name, value, is_native=value is stored and not place):
             yield Chat((*place, key), value, holder)
@@ -122,18 +130,17 @@ def _is_chat(name: str, value: list[Any] | Record, is_native: bool) -> bool:
         is_mapping = all(isinstance(node, dict) for node in nodes) and any(
             _is_message(node) and keys_named(node, COLUMN_NAMES["parent_id"]) for node in nodes
         )
-        is_root = _is_message(value) and name == "prompt" and bool(keys_named(value, REPLIES))
-        return is_mapping or is_root or is_nested_tree(value)
+        return is_mapping or is_nested_tree(value)
     if is_native and name in COLUMN_NAMES["messages"]:
         return True
     items = value[:_LOOKED_AT]
-    if any(map(_is_message, items)) or (name in _OF_CHATS and any(map(is_chat_itself, items[:3]))):
+    if any(map(_is_message, items)) or any(map(is_chat_itself, items[:3])):
         return True
     is_named = name in _LISTS
     pairs = [item for item in items if isinstance(item, list) and len(item) > 1]
     if any(is_named or word(pair[0]) in ROLE_NAMES for pair in pairs if isinstance(pair[0], str)):
         return True
-    if (is_named or name in _OF_CHATS) and any(
+    if (is_named or name in _OF_EXCHANGES) and any(
         isinstance(item, dict) and find_exchange(item) for item in items
     ):
         return True

@@ -4,6 +4,7 @@ import re
 import shlex
 from collections import Counter
 from collections.abc import Iterable
+from itertools import pairwise
 from os.path import commonprefix
 
 from pipelines.readers.fields.message_reader import Fields
@@ -23,7 +24,9 @@ FIELDS: Fields = (
 _SENTENCE = re.compile(r"[^\W\d]\S* +[^\W\d]\S* +\S|[^\W\d][?？。]")
 _OF_QUESTION = re.compile("request|query|question|input|user|prompt", re.IGNORECASE)
 _OF_ANSWER = re.compile("respon|answer|reply|output|bot|fulfil", re.IGNORECASE)
-_OF_DIALOGUE = re.compile("conv|dialog|session|thread|chat|ticket|channel|room|case", re.IGNORECASE)
+_OF_DIALOGUE = re.compile(
+    "conv|dialog|session|thread|chat|ticket|(channel|room|case).?id", re.IGNORECASE
+)
 
 
 def keys_of(records: Iterable[Record]) -> list[str]:
@@ -51,7 +54,8 @@ def no_text(records: list[Record], more_flags: list[str]) -> InputError:
     answers = [path for path in paths if _OF_ANSWER.search(path)]
     others = [path for path in paths if path not in answers]
     questions = [path for path in others if _OF_QUESTION.search(path)] or others or paths
-    if not questions:
+    # A sentence in place of a header shows that the file is no table.
+    if not questions or _SENTENCE.search(next(iter(records[0]), "")):
         return InputError(f"no text column; name it with --column text=NAME; {_listed(records)}")
     # A response may echo its question.
     answers = [path for path in answers if not set(said[path]) & set(said[questions[0]])]
@@ -65,7 +69,7 @@ def _text_flags(records: list[Record], path: str) -> list[str]:
     for record in records[:50]:
         places = [place for place, _ in follow(record, path)]
         if len(places) > 1:
-            fork = len(commonprefix(places))
+            fork = max(len(commonprefix(pair)) for pair in pairwise(places))
             outer, inner = (
                 ".".join(step for step in steps if isinstance(step, str))
                 for steps in (places[0][:fork], places[0][fork:])

@@ -1,21 +1,21 @@
 """One record a dialogue: OpenAI's `messages`, ShareGPT's `conversations` and their kin."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 from cgm_core.messages.content import Place
 from pipelines.readers.fields.message_reader import Fields, Message, holds_text
 from pipelines.readers.fields.names import find_columns, find_exchange
-from pipelines.readers.fields.paths import decoded, first_at, follow
+from pipelines.readers.fields.paths import decoded, first_at
 from pipelines.readers.fields.turn_maker import TurnMaker
 from pipelines.readers.fields.values import as_label, as_turn_index
 from pipelines.readers.records import UNNUMBERED, BadRecord, Record, as_json, unnumbered
 from pipelines.readers.settings import FieldName, ReadSettings
 from pipelines.readers.shapes.branches import branches
 from pipelines.readers.shapes.chat_items import OF_MESSAGE, closing, listed, opening
-from pipelines.readers.shapes.chats import Chat, find_chat, is_chat_itself, is_usual, with_its_like
+from pipelines.readers.shapes.chats import Chat, chats_in, find_chat, is_usual, messages_in
 from pipelines.readers.shapes.columns import FIELDS, check_chosen, keys_of, no_text
 from pipelines.readers.split import Split
 from schemas import Turn
@@ -47,21 +47,14 @@ def columns(sample: list[Record], split: Split) -> dict[FieldName, str]:
     found: dict[FieldName, str] = {}
     for place, _ in Counter(chat.place for chat in chats if chat.place).most_common(1):
         found["messages"] = ".".join(map(str, place))
-    inner = [
-        message
-        for record in sample
-        if "messages" in found and (chat := find_chat(record, found["messages"]))
-        for message in (
-            chat.messages.values() if isinstance(chat.messages, dict) else chat.messages
-        )
-        if isinstance(message, dict)
-    ]
+    inner = list(messages_in(sample, found.get("messages", "")))
     check_chosen([*sample, *inner], settings)
     if inner and not ("text" in chosen or split.product.title or any(map(_is_readable, inner))):
         raise no_text(inner, [])
     keys = [key for key in keys_of(sample) if key != found.get("messages")]
     found |= find_columns(keys, chosen, _OF_DIALOGUE)
-    ids = ("id",) if chats and all(is_usual(chat.place) for chat in chats) else _IDS
+    is_plain = split.envelope is None and chats and all(is_usual(chat.place) for chat in chats)
+    ids = ("id",) if is_plain else _IDS
     if "dialogue_id" not in chosen and (name := _id_column(sample, found.get("dialogue_id"), ids)):
         found["dialogue_id"] = name
     of_messages = find_columns(keys_of(inner), chosen, ("role", "text", *FIELDS))
@@ -72,7 +65,7 @@ def columns(sample: list[Record], split: Split) -> dict[FieldName, str]:
 
 def turns(record: Record, line: int, maker: TurnMaker) -> list[Turn]:
     chat = chat_in(record, maker)
-    chats = with_its_like(record, chat) if chat and "messages" not in maker.settings.column else []
+    chats = chats_in(record, chat, maker.settings.column.get("messages"))
     if len(chats) < 2:
         return chat_turns(record, chat, line, maker)
     tops = {each.place[0] for each in chats}
@@ -95,58 +88,28 @@ def _beside(chat: Chat, rest: Record) -> Record:
 def chat_in(record: Record, maker: TurnMaker) -> Chat | None:
     chat = find_chat(record, maker.columns.get("messages"))
     is_settled = (chat and chat.messages) or "messages" in maker.settings.column
-    return chat if is_settled else find_chat(record)
+    return chat if is_settled else find_chat(record) or chat
 
 
 def chat_turns(
     record: Record, chat: Chat | None, line: int, maker: TurnMaker, last: Sequence[Message] = ()
 ) -> list[Turn]:
     """`last` are messages that the record holds apart from its chat, and that follow it."""
-    first = chat.messages[:1] if chat and isinstance(chat.messages, list) else []
-    if chat and any(_is_dialogue(item, maker) for item in first):
-        return list(_each_chat(chat, line, maker))
     is_empty = record.get(maker.columns.get("messages", ""), "absent") in (None, "")
     if not (chat or last or is_empty or maker.product.shape):
         raise BadRecord("no messages")
-    return list(_dialogues(record, (), chat, maker.id_at(line), line, maker, last))
-
-
-def _is_dialogue(item: Any, maker: TurnMaker) -> bool:
-    return is_chat_itself(item) or any(follow(item, key) for key in maker.product.first_message)
-
-
-def _each_chat(chats: Chat, line: int, maker: TurnMaker) -> Iterator[Turn]:
-    for position, item in enumerate(chats.messages):
-        if not isinstance(item, dict):
-            raise BadRecord("a dialogue is not an object")
-        own = next((item[key] for key in keys_named(item, _IDS)), None)
-        name = as_label(own, "dialogue_id") or f"{maker.id_at(line)}.{position + 1}"
-        yield from _dialogues(
-            item, (*chats.place, position), find_chat(item), name, line, maker, ()
-        )
-
-
-def _dialogues(
-    record: Record,
-    base: Place,
-    chat: Chat | None,
-    unnamed: str,
-    line: int,
-    maker: TurnMaker,
-    last: Sequence[Message],
-) -> Iterator[Turn]:
-    """`record` lies at `base` in the record that was read."""
+    unnamed, found = maker.id_at(line), []
     shared, about = maker.take(_without(record, chat.place) if chat else record, _OF_DIALOGUE)
     dialogue_id = as_label(shared.pop("dialogue_id", None), "dialogue_id")
     # A message's `id` is its own, even where the record's is the dialogue's.
     names_itself = dialogue_id or plain(maker.columns.get("dialogue_id", "")) in _IDS
     fields = OF_MESSAGE if names_itself else FIELDS
-    first = list(opening(record, base, chat, about, maker))
+    first = list(opening(record, chat, about, maker))
     if chat and not last:
-        last = closing(_without(record, chat.place), base, chat, maker)
+        last = closing(_without(record, chat.place), chat, maker)
     short = _short_fields(about)
     for leaf, items in branches(chat, maker) if chat and chat.messages else [(None, [])]:
-        said = [*first, *listed(items, base, fields, maker), *last]
+        said = [*first, *listed(items, fields, maker), *last]
         made, name = [], dialogue_id or unnamed
         for position, message in enumerate(said):
             values = shared | {f: value for f, value in message.values.items() if value is not None}
@@ -162,7 +125,8 @@ def _dialogues(
             made = _all_numbered(made, len(first))
         elif made and not first and not last and chat and _is_newest_first(made, chat):
             made = [replace(t, turn_index=unnumbered(i)) for i, t in enumerate(made[::-1])][::-1]
-        yield from made
+        found += made
+    return found
 
 
 def _is_newest_first(turns: list[Turn], chat: Chat) -> bool:
@@ -193,7 +157,7 @@ def _without(record: Record, place: Place) -> Record:
 
 
 def _is_readable(item: Any) -> bool:
-    return holds_text(item) or bool(find_exchange(item)) or is_chat_itself(item)
+    return holds_text(item) or bool(find_exchange(item))
 
 
 def _id_column(sample: list[Record], usual: str | None, ids: tuple[str, ...]) -> str | None:

@@ -4,7 +4,7 @@ from hashlib import sha256
 from itertools import permutations
 
 from pipelines.readers.fields.message_reader import Message
-from pipelines.readers.fields.names import find_exchange
+from pipelines.readers.fields.names import SENDERS, find_exchange
 from pipelines.readers.fields.paths import decoded, first_at, follow
 from pipelines.readers.fields.replies import replies_in
 from pipelines.readers.fields.turn_maker import TurnMaker
@@ -25,8 +25,6 @@ _OUTPUTS = names("output outputs choices result")
 # Each request may have one of its own.
 _DOUBTFUL_IDS = names("trace_id id uuid")
 _REQUEST_IDS = names("id request_id trace_id")
-# Beside a request's messages, these say who sent it.
-SENDERS = names("user customer human")
 
 
 def fits(record: Record, settings: ReadSettings) -> bool:

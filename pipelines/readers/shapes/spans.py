@@ -7,7 +7,7 @@ from typing import Any
 from cgm_core.messages.content import pieces
 from pipelines.readers.fields.located import Located, opened
 from pipelines.readers.fields.message_reader import Message, holds_speaker
-from pipelines.readers.fields.names import ANSWERS, QUESTIONS
+from pipelines.readers.fields.names import ANSWERS, PROMPTS, TYPED
 from pipelines.readers.fields.speakers import Speaker
 from pipelines.readers.fields.times import parse_time
 from pipelines.readers.fields.turn_maker import TurnMaker
@@ -19,7 +19,7 @@ from pipelines.readers.shapes.requests import as_request
 from schemas import Turn
 from schemas.names import keys_named, names
 
-_ASKED = (*QUESTIONS[:-4], *names("message text content kwargs args"))
+_ASKED = (*TYPED, *PROMPTS, *names("message text content kwargs args"))
 _ANSWERED = (*ANSWERS, "result")
 _SILENT_ROOT = "a root span has no question, so its trace is not read; see --format spans"
 
@@ -108,7 +108,7 @@ def _string_in(value: Any, keys: tuple[str, ...]) -> str | None:
 def _sent(span: Span, maker: TurnMaker) -> Iterator[Message]:
     value = opened(span.input)
     if (messages := _messages_in(value)) is not None:
-        for message in listed([((i,), each) for i, each in enumerate(messages)], (), (), maker):
+        for message in listed([((i,), each) for i, each in enumerate(messages)], (), maker):
             yield _placed(message, messages)
     elif text := _string_in(value, _ASKED) or _string_in(span.input, ()):
         yield _placed(Message({}, {}, Speaker("user"), text, ((),)), text)

@@ -3,7 +3,7 @@
 import shlex
 from collections.abc import Mapping
 
-from pipelines.readers.fields.message_reader import Message
+from pipelines.readers.fields.message_reader import Fields, Message
 from pipelines.readers.fields.names import COLUMN_NAMES, find_columns, find_exchange
 from pipelines.readers.fields.paths import first_at, follow
 from pipelines.readers.fields.speakers import Speaker, mapped_roles, role_by_value
@@ -14,10 +14,10 @@ from pipelines.readers.fields.transcripts import (
     role_named,
 )
 from pipelines.readers.fields.turn_maker import TurnMaker
-from pipelines.readers.fields.values import as_label, as_text, is_nothing
-from pipelines.readers.records import BadRecord, Record, Unsettled, unnumbered
+from pipelines.readers.fields.values import as_label, as_text, as_turn_index, is_nothing
+from pipelines.readers.records import UNNUMBERED, BadRecord, Record, Unsettled
 from pipelines.readers.settings import FieldName, ReadSettings
-from pipelines.readers.shapes.columns import check_chosen, keys_of
+from pipelines.readers.shapes.columns import FIELDS, check_chosen, keys_of
 from pipelines.readers.split import Split
 from schemas import Turn
 from schemas.errors import InputError
@@ -27,6 +27,7 @@ from schemas.records import Role
 _OF_TRANSCRIPTS = (
     names("transcript transcription call_transcript chat_transcript") + COLUMN_NAMES["messages"]
 )
+_OF_DIALOGUE: Fields = ("dialogue_id", "timestamp", "domain")
 _OTHER_LABELS = (
     "a line that begins like `Note:` is read as part of the turn above it; "
     "if it is a speaker's, name the speaker with --role"
@@ -48,9 +49,11 @@ def transcript_column(sample: list[Record], settings: ReadSettings) -> str | Non
         parsed = [parse_transcript(cell, mapped) for cell in cells if not is_nothing(cell)]
         is_named = bool(keys_named([key], _OF_TRANSCRIPTS))
         labelled = [t for t in parsed if t.speakers and (is_named or t.utterances[0].speaker)]
-        if len(labelled) >= 0.8 * len(parsed) and any(
-            is_dialogue(each, mapped) if texts else has_both_sides(each.speakers, mapped)
-            for each in labelled
+        # Each row may hold only one line of it.
+        speakers = [name for each in labelled for name in each.speakers]
+        if len(labelled) >= 0.8 * len(parsed) and (
+            has_both_sides(speakers, mapped)
+            or (texts and any(is_dialogue(each, mapped) for each in labelled))
         ):
             return key
     return None
@@ -82,7 +85,7 @@ def turns(record: Record, line: int, maker: TurnMaker) -> list[Turn]:
     if transcript.has_other_labels:
         maker.warn(_OTHER_LABELS, line)
     rest = {key: value for key, value in record.items() if key != place[0]}
-    values, about = maker.take(rest, ("dialogue_id", "timestamp", "domain"))
+    values, about = maker.take(rest, FIELDS if len(transcript.utterances) == 1 else _OF_DIALOGUE)
     said = []
     for speaker, time, start, end in transcript.utterances:
         if speaker:
@@ -98,7 +101,8 @@ def turns(record: Record, line: int, maker: TurnMaker) -> list[Turn]:
     name = as_label(values.get("dialogue_id"), "dialogue_id") or maker.id_at(line)
     for message in said:
         message.values = values
-    return [maker.made(name, unnumbered(i), line, message) for i, message in enumerate(said)]
+    index = as_turn_index(values.get("turn_index")) if len(said) == 1 else UNNUMBERED
+    return [maker.made(name, index - i, line, message) for i, message in enumerate(said)]
 
 
 def _check_speakers(speakers: list[str], mapped: Mapping[str, Role]) -> None:

@@ -7,7 +7,7 @@ from typing import get_args
 from cgm_core.messages.content import are_parts
 from cgm_core.messages.roles import names_a_speaker
 from pipelines.readers.fields.message_reader import holds_text
-from pipelines.readers.fields.names import COLUMN_NAMES, find_columns, find_exchange
+from pipelines.readers.fields.names import COLUMN_NAMES, SENDERS, TYPED, find_columns, find_exchange
 from pipelines.readers.fields.paths import decoded, first_at, follow
 from pipelines.readers.fields.turn_maker import TurnMaker
 from pipelines.readers.fields.values import as_label, as_link, as_turn_index
@@ -24,7 +24,6 @@ from pipelines.readers.shapes.columns import (
     no_dialogue_id,
     no_text,
 )
-from pipelines.readers.shapes.requests import SENDERS
 from pipelines.readers.split import Split
 from schemas import Turn
 from schemas.errors import InputError
@@ -123,7 +122,8 @@ def _exchange_columns(record: Record, settings: ReadSettings) -> dict[FieldName,
         is_said = isinstance(answer, str) and any(map(str.isalpha, answer))
         if not is_said or names_a_speaker(record) or chosen.get("role"):
             return None
-    question = decoded(first_at(record, found.get("text", "")))
+    question = first_at(record, name := found.get("text", ""))
+    question = question if plain(name) in TYPED else decoded(question)
     is_asked = isinstance(question, str) or are_parts(question) or "answer" in chosen
     return found if is_asked and "text" in found and found.get("answer") else None
 

@@ -6,13 +6,13 @@ from datetime import date, time
 from itertools import chain
 from typing import IO, Any
 
+from pipelines.exact_json import dumps
 from pipelines.readers.filetypes.spreadsheet_cells import (
     marked_header,
     quoted,
     with_guard,
     would_run,
 )
-from pipelines.writers.exact_json import dumps
 from pipelines.writers.filetypes.spool import Sheet, spooled
 from pipelines.writers.items import Item, Style
 

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from typing import IO
 
+from pipelines.exact_json import dumps
 from pipelines.readers.records import BareList
-from pipelines.writers.exact_json import dumps
 from pipelines.writers.items import ADDED, Item, Style, free_name, named
 
 _LOOKED_AHEAD = 200

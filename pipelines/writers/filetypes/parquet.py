@@ -7,7 +7,7 @@ from typing import IO, Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from pipelines.writers.exact_json import Number, as_double, dumps
+from pipelines.exact_json import Number, as_double, dumps
 from pipelines.writers.filetypes.spool import Sheet, spooled
 from pipelines.writers.items import ADDED, Item, Style
 

@@ -8,8 +8,8 @@ from decimal import Decimal
 from itertools import chain, groupby
 from typing import IO, Any
 
+from pipelines.exact_json import Number, as_double, dumps
 from pipelines.readers.filetypes.spreadsheet_cells import with_escapes
-from pipelines.writers.exact_json import Number, as_double, dumps
 from pipelines.writers.filetypes.spool import spooled
 from pipelines.writers.items import Item, Style
 from schemas.errors import InputError

@@ -39,6 +39,8 @@ def test_a_chat_about_html_keeps_its_tags(said):
         {"replies": [{"text": "Yes"}, {"text": "No"}]},
         {"private": True, "message_type": "text"},
         {"type": "action"},
+        {"author_id": 1, "public": False},
+        {"role": "user", "ts": 1700000000, "type": "message", "subtype": "question"},
     ],
 )
 def test_a_row_is_its_own_text_whatever_it_carries(said, carried):

@@ -4,7 +4,18 @@ import pytest
 
 from pipelines.readers import ReadSettings, read_dialogues
 from pipelines.stages.logs import Logs
-from tests.pipelines.products import PRODUCTS, SPOKEN, WRONG, ZENDESK, offered
+from tests.pipelines.products import (
+    A2,
+    MESSAGES,
+    PRODUCTS,
+    Q1,
+    Q2,
+    SPOKEN,
+    WRONG,
+    ZENDESK,
+    offered,
+    parts,
+)
 
 
 def speech(dialogues):
@@ -48,6 +59,49 @@ def test_an_intercom_chat_may_have_only_its_first_message(said):
     lone = chat | {"id": "d", "conversation_parts": {"conversation_parts": []}}
     assert said("log.jsonl", [lone]) == [SPOKEN[:1]]
     assert said("log.jsonl", [{"conversations": [lone, chat]}]) == [SPOKEN, SPOKEN[:1]]
+
+
+def test_zendesks_notes_and_mail_are_not_speech_in_a_list_of_audits(said):
+    comment = {"type": "Comment", "author_id": 1, "public": True, "body": "a"}
+    events = [comment, comment | {"public": False}, {"type": "Notification", "body": WRONG}]
+    later = [comment | {"body": "b"}, {"type": "Change", "field_name": "status", "value": "open"}]
+    log = [{"audits": [{"ticket_id": 7, "events": each} for each in (events, later)]}]
+    found = said("log.jsonl", log, column={"role": "author_id"}, role={"1": "user"})
+    assert found == [["user: a", "user: b"]]
+
+
+def test_dialogflow_has_typed_and_spoken_turns_in_one_log(said):
+    spoken, typed = PRODUCTS["dialogflow.jsonl"]
+    result = spoken["response"]["queryResult"] | {"transcript": Q2}
+    spoken = spoken | {
+        "request": {"queryInput": {"audio": {}}},
+        "response": {"queryResult": result},
+    }
+    assert said("log.jsonl", [typed, spoken]) == [SPOKEN]
+
+
+def test_freshdesks_html_is_read_where_it_has_no_plain_copy(said):
+    row = {"ticket_id": 1, "body": f"<div>{Q1}</div>", "incoming": True, "private": False}
+    assert said("log.jsonl", [row]) == [SPOKEN[:1]]
+
+
+def test_an_open_webui_chat_may_be_empty(said):
+    empty = {"id": "d", "chat": {"history": {"messages": {}, "currentId": None}, "messages": []}}
+    assert said("log.jsonl", [*json.loads(PRODUCTS["open_webui.json"]), empty]) == [SPOKEN]
+
+
+def test_anthropics_batch_results_join_their_requests(write, tmp_path):
+    write("in.jsonl", [{"custom_id": "c", "params": {"messages": MESSAGES[:3]}}])
+    done = {"type": "succeeded", "message": {"role": "assistant", "content": parts(A2)}}
+    failed = {"custom_id": "d", "result": {"type": "errored", "error": {"message": "busy"}}}
+    write("done.jsonl", [{"custom_id": "c", "result": done}, failed])
+    [turns], rejected = read_dialogues(tmp_path)
+    assert ([f"{turn.role}: {turn.text}" for turn in turns], rejected) == (SPOKEN, [])
+
+
+def test_a_batch_may_ask_the_responses_api(said):
+    request = {"custom_id": "c", "url": "/v1/responses", "body": {"input": Q1}}
+    assert said("log.jsonl", [request]) == [SPOKEN[:1]]
 
 
 def test_slacks_entities_are_shown_as_slack_shows_them(said):

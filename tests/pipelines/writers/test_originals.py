@@ -89,7 +89,7 @@ def test_replacing_changes_the_turn_and_nothing_else(export, name):
         before, after = (each.replace(Q2, "copy", 1) for each in (before, after))
     elif name in ("dify_table.csv", "dialogflow.jsonl"):
         before, after = ("copy".join(each.rsplit(Q2, 1)) for each in (before, after))
-    new = REWRITE.replace("&", "&amp;") if name in ("intercom.jsonl", "slack.json") else REWRITE
+    new = REWRITE.replace("&", "&amp;") if name.startswith(("intercom", "slack")) else REWRITE
     assert after == before.replace(Q2, new) != before
 
 

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from pipelines.readers import ReadSettings, read_dialogues
+from pipelines.readers import ReadSettings, limits, read_dialogues
 from pipelines.readers.discovery.planning import plan_reading
 from pipelines.readers.reading import read_split
 from schemas import Turn
@@ -31,6 +31,13 @@ def test_a_folder_gives_its_logs_and_says_what_it_skipped(write, tmp_path, caplo
     write("empty.jsonl", "")
     assert names(tmp_path) == ["a.jsonl", "b.NDJSON"]
     assert "README.md" in caplog.text
+
+
+def test_text_files_are_a_folders_logs_only_if_it_has_no_others(write, tmp_path, caplog):
+    write("call.txt", "User: Hi\nAgent: Hello")
+    assert names(tmp_path) == ["call.txt"] and not caplog.text
+    write("a.jsonl", ROW)
+    assert names(tmp_path) == ["a.jsonl"] and "call.txt" in caplog.text
 
 
 def test_a_literal_name_beats_a_glob(write):
@@ -102,6 +109,14 @@ def test_parquet_types_and_a_bad_string(write):
     assert [turn.text for turn in turns] == ["a", ""]
     assert turns[0].timestamp == datetime(2024, 3, 5, 14, 30, tzinfo=UTC)
     assert rejected.source_line == 2 and "xff" in rejected.raw
+
+
+def test_a_parquet_text_over_the_limit_is_one_rejection(write, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_RECORD_BYTES", 2000)
+    path = write("log.parquet", "")
+    pq.write_table(pa.table({"chat_id": [1, 1], "text": ["é" * 3000, "a"]}), path)
+    [[turn]], [rejected] = read_dialogues(path)
+    assert (turn.text, rejected.reason, rejected.raw) == ("a", limits.TOO_LARGE, "é" * 1000)
 
 
 def test_other_stores_are_read_through_beam(write, tmp_path):

@@ -25,7 +25,8 @@ def test_a_column_named_for_html_gives_its_text(read, markup, text):
 
 
 @pytest.mark.parametrize(
-    ("name", "saved"), [("html", "<p>{}</p>"), ("json", '[{{"type": "text", "text": "{}"}}]')]
+    ("name", "saved"),
+    [("html", "<p>{}</p>"), ("json", '[{{"type": "text", "text": "{}"}}]'), ("json", '"{}"')],
 )
 def test_markup_is_taken_off_only_by_its_flag(said, caplog, name, saved):
     cells = [saved.format(text) for text in "abc"]
@@ -56,6 +57,67 @@ def test_what_a_user_typed_is_their_text(said, typed):
         assert said(name, content) == [[f"user: {typed}"]]
     without_roles = table("chat_id,text", [1, typed], [1, "Why?"])
     assert said("log.csv", without_roles) == [[f"user: {typed}", "user: Why?"]]
+
+
+@pytest.mark.parametrize("typed", TYPED[:2] + ['{"answer": "a", "choices": ["a", "b"]}'])
+def test_json_in_a_question_or_its_answer_is_their_text(said, typed):
+    content = table("chat_id,question,answer", [1, typed, typed.replace("bot", "x")])
+    assert said("log.csv", content) == [
+        [f"user: {typed}", f"assistant: {typed.replace('bot', 'x')}"]
+    ]
+
+
+def test_a_chat_that_was_pasted_as_a_question_is_its_text(said):
+    row = {"chat_id": 1, "question": json.dumps(MESSAGES), "answer": "Yes."}
+    assert said("log.jsonl", [row]) == [[f"user: {row['question']}", "assistant: Yes."]]
+
+
+def test_numbers_keep_their_digits(read):
+    numbers = '{"price":1.50,"rates":[0.12345678901234567890,1e400,-2E-3,0.5]}'
+    line = '{"chat_id":1,"text":2.50,"ts":1.7E9,' + numbers[1:]
+    [turn], _ = read("log.jsonl", line)
+    assert (turn.text, turn.extra, turn.timestamp.year) == ("2.50", numbers, 2023)
+
+
+def test_the_first_text_column_that_is_filled_is_the_text(said):
+    rows = [row("") | {"message": "42"}, row(None) | {"value": 5}, row(7) | {"message": "a"}]
+    assert said("log.jsonl", rows) == [["user: 42", "user: 7"]]
+
+
+def test_chats_of_one_record_that_share_an_id_are_not_interleaved(said):
+    pages = [{"id": 1, "messages": page} for page in (MESSAGES[:2], MESSAGES[2:])]
+    assert said("log.jsonl", [{"conversations": pages}]) == [SPOKEN]
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("log.txt", "Bo - who wrote it?\nAl - Frank wrote it.\n"),
+        ("log.csv", "channel,text\nweb,Who wrote it?\nweb,Where is it?\n"),
+    ],
+)
+def test_no_column_is_offered_that_would_join_strangers_or_speakers(said, name, content):
+    with pytest.raises(InputError, match="=NAME"):
+        said(name, content)
+
+
+def test_advice_reads_every_chat_of_a_list(said):
+    chat = [{"side": m["role"], "words": m["content"]} for m in MESSAGES]
+    log = [{"cases": [{"said": chat}, {"said": chat[:2]}]}]
+    with pytest.raises(InputError) as error:
+        said("log.jsonl", log)
+    assert said("log.jsonl", log, **offered(str(error.value))) == [SPOKEN, SPOKEN[:2]]
+
+
+def test_a_failed_requests_error_is_no_reply(said):
+    cells = json.dumps(MESSAGES[:1]), '{"error": {"message": "Rate limit"}}'
+    assert said("log.csv", table("messages,response", cells)) == [SPOKEN[:1]]
+
+
+def test_a_type_does_not_silence_a_speaker_who_is_named_further_in(said):
+    assert said("log.jsonl", [{"chat_id": 1, "type": "note", "message": MESSAGES[0]}]) == [
+        SPOKEN[:1]
+    ]
 
 
 def test_a_type_silences_a_speaker_only_by_its_flag(said, caplog):

@@ -84,7 +84,7 @@ def test_a_user_beside_a_customer_may_be_staff(said, caplog):
 
 def test_a_log_of_nothing_but_events_warns(said, caplog):
     assert said("log.csv", log("type", "note", "note")) == []
-    assert "all taken for events" in caplog.text
+    assert "nobody speaks" in caplog.text
 
 
 def test_a_mapped_name_beats_what_else_is_said_of_a_person(said):

@@ -9,6 +9,7 @@ import pytest
 from pipelines.readers import ReadSettings, limits
 from pipelines.readers.discovery.planning import plan_reading
 from pipelines.readers.filetypes import FILE_TYPES
+from pipelines.readers.filetypes.workbook_loading import load_workbook
 from schemas.errors import InputError
 
 
@@ -81,6 +82,18 @@ def test_a_workbooks_row_over_the_limit_is_one_rejection(read, monkeypatch):
     monkeypatch.setattr(limits, "MAX_RECORD_BYTES", 100)
     [turn], [rejected] = read("log.xlsx", workbook(["chat_id", "text"], [1, "é" * 60], [1, "a"]))
     assert (turn.text, rejected.source_line, rejected.reason) == ("a", 2, limits.TOO_LARGE)
+
+
+@pytest.mark.parametrize("unit", ["x", "€", "&amp;", "a&#233;😀"])
+def test_a_workbooks_long_cell_is_never_held_whole(read, monkeypatch, unit):
+    monkeypatch.setattr(limits, "MAX_RECORD_BYTES", 20_000)
+    saved, long = io.BytesIO(workbook(["chat_id", "text"], [1, "LONG"], [1, "a"])), io.BytesIO()
+    with zipfile.ZipFile(saved) as source, zipfile.ZipFile(long, "w") as copy:
+        for name in source.namelist():
+            copy.writestr(name, source.read(name).replace(b"LONG", unit.encode() * 500_000))
+    [turn], [rejected] = read("log.xlsx", long.getvalue())
+    assert (turn.text, rejected.source_line, rejected.reason) == ("a", 2, limits.TOO_LARGE)
+    assert len(load_workbook(long).active["B2"].value) < 100_000
 
 
 @pytest.mark.parametrize("lines", [["x" * 30, "2,user,b"] * 9, ["x" * 300, "2,user,b", '""x']])

@@ -34,6 +34,10 @@ def test_with_no_live_branch_each_path_is_a_dialogue(said, read, records):
     assert {turn.dialogue_id for turn in read("log.jsonl", records)[0]} == {"t/q1", "t/q2"}
 
 
+def test_a_nested_tree_may_be_its_root_alone(said):
+    assert said("log.jsonl", [{"message_tree_id": "t", "prompt": nested("q1")}]) == [["user: q1"]]
+
+
 def test_reply_chains_become_dialogues_across_files_in_any_order(write, tmp_path):
     rows = [
         [10 * chain + n, n % 2 == 0, f"{chain}.{n}", f"{10 * chain + n - 1}.0" if n else ""]

@@ -63,6 +63,12 @@ def test_a_chat_with_no_messages_is_not_rejected(said, messages):
     assert said("log.jsonl", records) == [["user: a"]]
 
 
+def test_nor_is_an_empty_list_in_a_cell(said):
+    assert said("log.csv", 'id,messages\n1,[]\n2,"[{""role"": ""user"", ""text"": ""a""}]"') == [
+        ["user: a"]
+    ]
+
+
 def test_cgm_padding_is_no_history(read):
     (turn,), _ = read("cgm.jsonl", [{"source": "@@$@@$Hi", "target": "Hi", "tag": "n"}])
     assert (turn.turn_index, turn.text, turn.utterance_type) == (0, "Hi", "others")

@@ -19,3 +19,8 @@ def test_the_calls_can_be_read_in_place_of_the_roots(said):
 def test_another_log_is_no_trace(said):
     with pytest.raises(InputError, match="no span of OpenTelemetry"):
         said("log.jsonl", [{"chat_id": 1, "text": "a"}], format="spans")
+
+
+def test_spans_that_did_not_capture_their_messages_get_a_warning(said, caplog):
+    assert said("log.jsonl", [{"attributes": {"gen_ai.operation.name": "chat"}}]) == []
+    assert "nobody speaks" in caplog.text

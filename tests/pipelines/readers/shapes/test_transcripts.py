@@ -17,6 +17,8 @@ def written(form, user="User", assistant="AI"):
         written("[00:01:02] {}: {}\r\n", "Caller", "Agent (Al)"),
         written("**{}:** {}\n", "Customer", "Model"),
         written("{} [10:01]:\n{}\n"),
+        written("[{}]: {}\n"),
+        written("2025-01-01T10:00:00+01:00 {}: {}\n"),
     ],
 )
 def test_a_transcript_is_read_from_a_cell_or_a_file(said, caplog, transcript):
@@ -26,6 +28,24 @@ def test_a_transcript_is_read_from_a_cell_or_a_file(said, caplog, transcript):
     assert said("log.jsonl", [{"text": transcript}]) == [SPOKEN]
     assert said("log.txt", f"Call of March 4, 2025\n\n{transcript}") == [SPOKEN]
     assert not caplog.text
+
+
+@pytest.mark.parametrize("form", ["{}: {} ", "{}: {}\\n", "{}: {} | ", "### {}: {}"])
+def test_the_turns_may_share_one_line(said, form):
+    transcript = written(form, "Human", "Assistant").removesuffix("\\n").removesuffix(" | ")
+    assert said("log.jsonl", [{"text": transcript}]) == [SPOKEN]
+
+
+def test_each_row_may_hold_one_line(said):
+    rows = [[1, index, line] for index, line in enumerate(written("{}: {}\n").splitlines())]
+    assert said("log.csv", table("chat_id,turn,text", *rows[::-1])) == [SPOKEN]
+
+
+def test_a_role_that_is_only_mentioned_begins_no_turn(said):
+    cells = [written("{}: {}\n"), "User: I told the agent: no"]
+    assert said("log.jsonl", [{"text": cell} for cell in cells])[1] == [
+        "user: I told the agent: no"
+    ]
 
 
 def test_a_line_within_a_turn_may_have_a_colon(said, caplog):
@@ -44,6 +64,8 @@ def test_a_line_within_a_turn_may_have_a_colon(said, caplog):
     [
         written("{}: {}\n", "Bo", "Al's Books"),
         written("{}: {}\n", "Bo", "Agent"),
+        written("{}: {}\n", "#Person1#", "#Person2#"),
+        written("{}: {}\n", "Customer", "Agent 1").replace("Agent 1", "Agent 2", 1),
         written("{}: {}\n", "Customer", "Speaker 2"),
         "3/14/25, 9:00\u202fAM - Calls are encrypted.\n"
         + written("3/14/25, 9:01\u202fAM - {}: {}\n", "+44 20", "Al"),

@@ -2,7 +2,6 @@
 
 import json
 import math
-from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
 
@@ -11,13 +10,22 @@ from pydantic_core import to_jsonable_python
 _dump_plain = json.JSONEncoder(ensure_ascii=False).encode
 
 
-@dataclass(frozen=True, slots=True)
 class Number:
-    """A number that Python would spell otherwise, such as `1.50` or `1e400`."""
+    """A number that Python would spell otherwise, such as `1.50` or `1e400`.
 
-    text: str
+    It is no dataclass, which pydantic would write as an object.
+    """
 
-    def __str__(self) -> str:
+    def __init__(self, text: str) -> None:
+        self.text = text
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Number) and self.text == other.text
+
+    def __hash__(self) -> int:
+        return hash(self.text)
+
+    def __repr__(self) -> str:
         return self.text
 
 
@@ -61,7 +69,7 @@ def as_double(number: Number | Decimal) -> float | None:
         return None
 
 
-def _float(text: str) -> float | Number:
+def exact_float(text: str) -> float | Number:
     return number if repr(number := float(text)) == text else Number(text)
 
 
@@ -79,5 +87,5 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 _DECODER = json.JSONDecoder(
-    parse_float=_float, parse_int=_integer, parse_constant=Number, object_pairs_hook=_object
+    parse_float=exact_float, parse_int=_integer, parse_constant=Number, object_pairs_hook=_object
 )
