@@ -1,6 +1,6 @@
 """How the local runner's speed and memory change with the size of the log.
 
-    python -m benchmarks.scale [--turns 100000 1000000]
+    python -m benchmarks.scale [--turns 100000 1000000] [--cpu-time]
 
 Each size runs the real `rewrite` command in a new process, with a stand-in for the model. The rate
 leaves out imports, the stand-in and the metrics; the peak memory leaves out nothing.
@@ -30,6 +30,8 @@ from schemas import Edit, Rewrite, Turn
 LEAST_TURNS_A_SECOND = 10_000
 MOST_BYTES_A_TURN = 300
 
+Clock = Callable[[], float]
+
 _OPEN_DIALOGUES = 200
 _TURN_FIELDS = [field.name for field in fields(Turn)]
 
@@ -50,7 +52,7 @@ class StandIn:
     """Fills the columns as the model would, and rewrites every other user turn."""
 
     def rewrite_dialogues(
-        self, dialogues: list[list[Turn]], on_progress: Callable[[int], object]
+        self, dialogues: list[list[Turn]], on_progress: Callable[[int], object], earlier: object
     ) -> list[list[Rewrite]]:
         on_progress(sum(map(len, dialogues)))
         return [[self._rewrite(turns, i) for i in range(len(turns))] for turns in dialogues]
@@ -88,7 +90,7 @@ def rows(turns: int) -> Iterator[dict[str, Any]]:
         }
 
 
-def measure(log: Path, turns: int) -> Measured:
+def measure(log: Path, turns: int, clock: Clock) -> Measured:
     from pipelines import rewrite, summary
     from pipelines.transforms import handler  # noqa: F401 (imported now, so as not to be timed)
     from pipelines.transforms.pinned_checkpoint import PinnedCheckpoint
@@ -97,9 +99,9 @@ def measure(log: Path, turns: int) -> Measured:
 
     def timed(function: Callable[..., Any]) -> Callable[..., Any]:
         def call(*arguments: Any, **keywords: Any) -> Any:
-            start = time.perf_counter()
+            start = clock()
             result = function(*arguments, **keywords)
-            left_out.append(time.perf_counter() - start)
+            left_out.append(clock() - start)
             return result
 
         return call
@@ -111,28 +113,31 @@ def measure(log: Path, turns: int) -> Measured:
         mock.patch.object(StandIn, "rewrite_dialogues", timed(StandIn.rewrite_dialogues)),
         redirect_stdout(sys.stderr),
     ):
-        start = time.perf_counter()
+        start = clock()
         status = rewrite.main(["--input", str(log), "--output", str(output), "--device", "cpu"])
-        seconds = time.perf_counter() - start
+        seconds = clock() - start
     if status or json.loads((output / "manifest.json").read_text())["turns"] != turns:
         raise RuntimeError("the run did not rewrite the whole log")
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     return Measured(turns, seconds, sum(left_out), peak * (1 if sys.platform == "darwin" else 1024))
 
 
-def measure_in_new_process(turns: int) -> Measured:
+def measure_in_new_process(turns: int, clock: Clock) -> Measured:
     with tempfile.TemporaryDirectory() as scratch:
         log = Path(scratch, "log.jsonl")
         with log.open("w") as file:
             file.writelines(json.dumps(row) + "\n" for row in rows(turns))
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-            return process.submit(measure, log, turns).result()
+            return process.submit(measure, log, turns, clock).result()
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("--turns", type=int, nargs=2, default=[100_000, 1_000_000], metavar="N")
-    small, large = map(measure_in_new_process, sorted(parser.parse_args().turns))
+    parser.add_argument("--cpu-time", action="store_true", help="for a machine that is busy")
+    options = parser.parse_args()
+    clock = time.process_time if options.cpu_time else time.perf_counter
+    small, large = (measure_in_new_process(turns, clock) for turns in sorted(options.turns))
     print("| turns | seconds | of which stand-in and metrics | turns a second without | peak MB |")
     print("|---:|---:|---:|---:|---:|")
     for run in small, large:
