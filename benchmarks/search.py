@@ -1,12 +1,13 @@
 """What a rewrite and `context` gain in search: nDCG@10 on follow-up questions.
 
 pip install bm25s PyStemmer
-python -m benchmarks.search "$CGM_DATA" [--sets mtrag ...] [--dense] [--every N] [--model DIR]
+python -m benchmarks.search "$CGM_DATA" [--sets mtrag ...] [--dense] [--every N] [--half 0|1]
 """
 
 import argparse
 import gzip
 import json
+import zlib
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 from pathlib import Path
@@ -18,7 +19,7 @@ from Stemmer import Stemmer
 
 from benchmarks.bench import header, row
 from cgm_core import Rewrite, Rewriter, Turn
-from cgm_core.queries import dense_query
+from cgm_core.queries import STOP_WORD_WEIGHT, dense_query, keyword_query
 from pipelines.clustering.encoder import SentenceEncoder
 
 DEPTH = 10
@@ -37,11 +38,15 @@ Weighted = Sequence[tuple[str, float]]  # texts, whose scores are added with the
 
 
 class Search:
-    """BM25 over a set's passages, for every nth of its dialogues."""
+    """BM25 over a set's passages, for every nth of its dialogues, or of one half of them."""
 
-    def __init__(self, data: Path, name: str = "mtrag", every: int = 1) -> None:
+    def __init__(
+        self, data: Path, name: str = "mtrag", every: int = 1, half: int | None = None
+    ) -> None:
         folder = data / "retrieval"
         turns = _rows((folder / f"{name}.dev.jsonl").read_bytes())
+        if half is not None:
+            turns = [turn for turn in turns if zlib.crc32(turn["dialogue_id"].encode()) % 2 == half]
         kept = set(list(dict.fromkeys(turn["dialogue_id"] for turn in turns))[::every])
         self._turns = [turn for turn in turns if turn["dialogue_id"] in kept]
         self.queries = [turn for turn in self._turns if turn.get("relevant")]
@@ -61,7 +66,7 @@ class Search:
             yield scores
 
     def with_context(self, turn: Rewrite) -> Weighted:
-        return [(turn.text, 1.0), *((each.term, each.weight) for each in turn.context)]
+        return keyword_query(turn.text, turn.context)
 
     @property
     def dialogues(self) -> list[list[Turn]]:
@@ -127,6 +132,15 @@ def figures(search: Search, results: Sequence[Rewrite]) -> dict[str, float]:
         forms["rewritten by an LLM"] = [query["llm_rewrite"] for query in queries]
     if not isinstance(search, DenseSearch):
         forms["with the history joined on"] = [search.joined(query) for query in queries]
+        # These tell the gain of `context` from that of the stop words' lower weight.
+        forms["with `context`, stop words at 1"] = [
+            [(turn.text, 1.0), *((each.term, each.weight) for each in turn.context)]
+            for turn in results
+        ]
+        for key, name in ("text", "as typed"), ("llm_rewrite", "rewritten by an LLM"):
+            if name in forms:
+                lighter = [keyword_query(query[key], ()) for query in queries]
+                forms[f"{name}, stop words at {STOP_WORD_WEIGHT}"] = lighter
     return {name: search.ndcg(queries, form) for name, form in forms.items()}
 
 
@@ -146,11 +160,13 @@ if __name__ == "__main__":
     parser.add_argument("--sets", nargs="+", choices=PASSAGES, default=list(PASSAGES))
     parser.add_argument("--dense", action="store_true", help=f"search with {ENCODER}")
     parser.add_argument("--every", type=int, default=1, help="take every nth dialogue")
+    parser.add_argument("--half", type=int, choices=(0, 1), help="0 to tune, 1 to check")
     arguments = parser.parse_args()
     rewriter = Rewriter.load(arguments.model, effort=arguments.effort)
     columns = {}
     for name in arguments.sets:
-        search = (DenseSearch if arguments.dense else Search)(arguments.data, name, arguments.every)
+        kind = DenseSearch if arguments.dense else Search
+        search = kind(arguments.data, name, arguments.every, arguments.half)
         columns[f"{name} ({len(search.queries)})"] = figures(search, search.results(rewriter))
     header("the turn", *columns)
     for form in {form: None for column in columns.values() for form in column}:
