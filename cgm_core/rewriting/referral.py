@@ -69,7 +69,7 @@ class Referral:
         return outcomes
 
     def _decided(self, job: Referred, finding: Finding, ended: bool) -> Outcome:
-        """The confidence is the verifier's own, and withholds nothing: no LLM calibrated it."""
+        """The confidence is the verifier's own, so the checkpoint's threshold does not fit it."""
         edits, fault, evidence = job.focus.widen(finding.edits), finding.fault, finding.evidence
         outcome = replace(
             job.local,
@@ -79,10 +79,11 @@ class Referral:
             confidence=None,
             fault=str(fault) if fault else None,
         )
-        if finding.is_usable:
-            # The verifier knows only the checkpoint's language.
-            if evidence.verifier is not None and job.local.reason != "language":
-                outcome = replace(outcome, confidence=sigmoid(evidence.verifier))
+        # The verifier knows only the checkpoint's language.
+        if evidence.verifier is not None and job.local.reason != "language":
+            outcome = replace(outcome, confidence=sigmoid(evidence.verifier))
+        least = self._settings.min_confidence or 0.0
+        if finding.is_usable and (outcome.confidence is None or outcome.confidence >= least):
             edits = job.history.with_sources(edits)
             return replace(outcome, status="rewritten", reason=None, edits=edits)
         if not edits and ended:
@@ -91,4 +92,6 @@ class Referral:
             # No row will show that this answer was withheld.
             self.llm.ledger.usage.update(unused=1)
             return job.local
-        return replace(outcome, status="abstained", reason="unfaithful")
+        return replace(
+            outcome, status="abstained", reason="unfaithful" if fault else "low_confidence"
+        )

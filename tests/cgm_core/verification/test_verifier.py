@@ -100,6 +100,14 @@ def test_an_llms_rewrite_gets_its_confidence(folder, llm):
     assert confidences[0] > 0.5 > confidences[1]
 
 
+def test_a_given_threshold_withholds_an_llms_rewrite(folder, llm):
+    settings = {"llm_below": 1, "check_llm": False, "min_confidence": 1}
+    llm.respond = lambda call: "Who is today?"
+    row = Rewriter.load(folder, **llm.settings, **settings).rewrite(ASKED.history, ASKED.text)
+    assert (row.status, row.reason, row.rewritten_by) == ("abstained", "low_confidence", "llm")
+    assert (row.rewrite, row.candidate) == (ASKED.text, "Who is today?")
+
+
 def test_going_on_without_verdicts_keeps_the_verifier_and_its_calibration(folder, tmp_path):
     recipe = Recipe(start_from=str(folder), sources=[UNTRAINED])
     train(recipe, Corpus.read(recipe, lambda _: DIALOGUES), tmp_path, device="cpu")
