@@ -36,7 +36,9 @@ class Clues(NamedTuple):
 
 def written_again(turns: Sequence[Turn], rows: Sequence[Turn], clues: Clues) -> set[int]:
     """The positions in `turns` of those that are among the written `rows`."""
-    is_saving_time = clues.is_one_record and has_one_time(turns)
+    # Long after, a chat that has not grown is another chat, even if its words are the same.
+    is_another = len(turns) <= len(rows) and are_far_apart(turns, rows)
+    is_saving_time = clues.is_one_record and has_one_time(turns) and not is_another
     is_timed = bool(times(turns) and times(rows)) and not is_saving_time
     key: Key = (lambda turn: (words(turn), turn.timestamp)) if is_timed else words
     found = _in_the_same_place(turns, rows, key)

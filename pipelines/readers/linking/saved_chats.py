@@ -50,7 +50,7 @@ def apart(
             are_far_apart(before, record)
             and is_chat(record, row_logs)
             and opens_like(record, records[start])
-            and not (_begins_with(record, before) and len(set(said(before))) > LONG_RUN)
+            and not (_goes_on(record, before) and len(set(said(before))) > LONG_RUN)
         ):
             yield name, records[start:at]
             name, start = dated_id(dialogue_id, record), at
@@ -61,10 +61,7 @@ def are_states(records: Records, row_logs: Container[str | None]) -> bool:
     """Whether a record holds all of the one before it and more, or is a long run of it again."""
     return any(
         is_chat(later, row_logs)
-        and (
-            (_begins_with(later, earlier) and len(spoken(later)) > len(spoken(earlier)))
-            or (_begins_with(earlier, later) and is_long(said(later)))
-        )
+        and (_goes_on(later, earlier) or (_begins_with(earlier, later) and is_long(said(later))))
         for earlier, later in pairwise(records)
     )
 
@@ -72,6 +69,10 @@ def are_states(records: Records, row_logs: Container[str | None]) -> bool:
 def has_one_time(record: Sequence[Turn]) -> bool:
     """Then it may be when the record was saved, and not when its messages were sent."""
     return len(set(times(record))) == 1 and len(times(record)) > 1
+
+
+def _goes_on(record: list[Turn], start: list[Turn]) -> bool:
+    return _begins_with(record, start) and len(spoken(record)) > len(spoken(start))
 
 
 def _begins_with(record: list[Turn], start: list[Turn]) -> bool:

@@ -141,6 +141,13 @@ def test_another_months_chat_has_one_id_whichever_export_it_comes_in():
     assert [row.dialogue_id for row in new] == ["c/2024-04-05"] * 3 and again == alone == []
 
 
+@pytest.mark.parametrize("names", [None, ["log.jsonl"] * 3])
+@pytest.mark.parametrize(("later", "new"), [("aAbB", "aAbB"), ("aAbBcC", "cC")])
+def test_a_month_later_a_chat_goes_on_only_if_it_has_grown(later, new, names):
+    march, april = chat("aAbB", time="2024-03-05T10:00"), chat(later, time="2024-04-05T10:00")
+    assert texts(march, april, march + april, names=names) == f"aAbB {new} -"
+
+
 def test_two_chats_that_go_on_from_one_take_distinct_indices():
     first, later = (chat(said, time=f"2024-03-{day}") for said, day in [("aA", 10), ("cC", 16)])
     _, new = written(first, chat("bB", time="2024-03-04") + later)

@@ -75,6 +75,7 @@ def chat(said, time=None):
         ([chat("aA", MARCH), chat("aAbB", APRIL)], {"c": "aA", "c/2024-04-05": "aAbB"}),
         ([chat("xX", APRIL), chat("aA", MARCH)], {"c": "aA", "c/2024-04-05": "xX"}),
         ([chat("aAbB", MARCH), chat("aAbBcC", APRIL)], {"c": "aAbBcC"}),
+        ([chat("aAbB", MARCH), chat("aAbB", APRIL)], {"c": "aAbB", "c/2024-04-05": "aAbB"}),
         ([chat("aAbB"), chat("aAbB")], {"c": "aAbB"}),
         ([chat("yA"), chat("yA")], {"c": "yAyA"}),
         (
@@ -82,7 +83,7 @@ def chat(said, time=None):
             {"c": "yyAyB"},
         ),
     ],
-    ids=["same opening", "other words", "resumed", "saved twice", "short", "rows"],
+    ids=["same opening", "other words", "resumed", "same words", "saved twice", "short", "rows"],
 )
 def test_chats_under_one_id(write, records, dialogues):
     found, _ = read_dialogues(write("log.jsonl", records))
