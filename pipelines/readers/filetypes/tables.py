@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from sys import maxsize
 from typing import Any, NamedTuple
 
 from pipelines.readers.fields.names import COLUMN_NAMES, PROMPTS, TYPED, find_columns, find_exchange
@@ -15,6 +14,8 @@ _NEEDED: tuple[FieldName, ...] = ("dialogue_id", "role", "text", "messages")
 _KNOWN = [field for field in COLUMN_NAMES if field not in ("answer", "message_id", "parent_id")]
 _LONGEST_NAME = 40
 _NAMES = {name for field in _KNOWN for name in COLUMN_NAMES[field]}
+# A dialogue may be called `thread`, but hardly `thread_id`.
+_ID_NAMES = {name for name in COLUMN_NAMES["dialogue_id"] if name.endswith("id")}
 
 
 def known_fields(cells: Sequence[str], settings: ReadSettings) -> set[str]:
@@ -71,10 +72,10 @@ class Table:
     def __init__(self, header: Header, settings: ReadSettings) -> None:
         self.header, self._settings = header, settings
         names = header.names
-        needed = find_columns(names, settings.column, _NEEDED)
-        self._fewest = max((names.index(name) + 1 for name in needed.values()), default=0)
-        self._role_at = names.index(needed["role"]) if "role" in needed else maxsize
-        self._has_id = "dialogue_id" in needed
+        columns = find_columns(names, settings.column, _KNOWN)
+        self._at = {field: names.index(name) for field, name in columns.items()}
+        self._fewest = max(self._at.get(field, -1) for field in _NEEDED) + 1
+        self._roles = {*ROLE_NAMES, *map(plain, settings.role)}
         self._has_margins = any(name.startswith("(column") for name in names)
         texts = (*COLUMN_NAMES["text"], *COLUMN_NAMES["messages"], *TYPED, *PROMPTS)
         # Every row is asked whether it is a header, so most must be answered by one look-up.
@@ -84,31 +85,33 @@ class Table:
         """Files that were joined each bring their own. A row that can be data is data."""
         if tuple(cells) == self.header.cells:
             return True
-        if self._role_at < len(cells) and word(cells[self._role_at]) in ROLE_NAMES:
+        if word(self._under("role", cells)) in self._roles:
             return False
         short = [cell for cell in cells if isinstance(cell, str) and len(cell) <= _LONGEST_NAME]
         if self._text_names.isdisjoint(_squeezed("\n".join(short)).split("\n")):
             return False
         known = known_fields(short, self._settings)
-        names_columns = len(known) > 1 and ("dialogue_id" in known or not self._has_id)
-        return names_columns and not self._can_be_data(cells)
+        has_id = "dialogue_id" in known or "dialogue_id" not in self._at
+        return len(known) > 1 and has_id and not self._can_be_data(cells)
 
     def _can_be_data(self, cells: Sequence[Any]) -> bool:
-        """Judged by what stands under the id, the role, the time and the index."""
-        words = ["" if cell is None else plain(str(cell)[:_LONGEST_NAME]) for cell in cells]
-        columns = find_columns(self.header.names, self._settings.column, _KNOWN)
-        row = dict(zip(self.header.names, words, strict=False))
-        under = {field: row.get(name, "") for field, name in columns.items()}
-        if under.get("role") in {*ROLE_NAMES, *map(plain, self._settings.role)}:
-            return True
-        numbers = [under[field] for field in ("timestamp", "turn_index") if under.get(field)]
-        if numbers:
-            return any(map(str.isdigit, "".join(numbers)))
-        names = _NAMES | set(map(plain, self.header.names))
-        if under.get("role") in names or under.get("dialogue_id") in names:
-            return False
-        # No data spells out the names of all the columns that are read.
-        return not set(map(plain, columns.values())) <= set(words)
+        if numbers := self._under("timestamp", cells) + self._under("turn_index", cells):
+            return any(map(str.isdigit, numbers))
+        headings, words = set(map(plain, self.header.names)), set(map(word, cells))
+        ids = {word(self._under("dialogue_id", cells)), *(headings & words)}
+        return not (
+            self._is_too_wide(cells)
+            or headings <= words
+            or ids & _ID_NAMES
+            or word(self._under("role", cells)) in _NAMES | headings
+        )
+
+    def _under(self, field: FieldName, cells: Sequence[Any]) -> str:
+        at = self._at.get(field, len(cells))
+        return "" if at >= len(cells) or cells[at] is None else str(cells[at]).strip()
+
+    def _is_too_wide(self, cells: Sequence[Any]) -> bool:
+        return any(map(_is_filled, cells[len(self.header.names) :]))
 
     def record(self, cells: Sequence[Any], written: Sequence[Any]) -> Row | BadRecord:
         names = self.header.names
@@ -120,7 +123,7 @@ class Table:
                 row.pop(name, None)
         if len(cells) < self._fewest:
             fault = BadRecord("the row ends before its id, role or text")
-        elif len(cells) > len(names) and any(map(_is_filled, cells[len(names) :])):
+        elif self._is_too_wide(cells):
             fault = BadRecord("the row has more cells than the header; is a delimiter not quoted?")
         else:
             return row

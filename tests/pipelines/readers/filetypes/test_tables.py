@@ -26,6 +26,10 @@ def test_a_second_header_rules_the_rows_under_it(said):
         ("chat_id,a,b,c,d,text", "ab,message,session,speaker,date,{}"),
         ("chat_id,author,channel,topic,time,text", "ab,user,text,session,10:00,{}"),
         ("text,channel,topic", "{},chat,session"),
+        ("text,channel,topic", "{},text,session"),
+        ("chat_id,channel,text", "thread,text,{}"),
+        ("thread,channel,text", "thread,text,{}"),
+        ("text,session_id,channel", "{},conversation,chat"),
     ],
 )
 def test_a_row_that_can_be_data_is_no_header(said, header, row):
@@ -38,6 +42,9 @@ def test_a_row_that_can_be_data_is_no_header(said, header, row):
     [
         "chat_id,text\n1,a\nchat_id,role,text,tag\n1,user,b,x",
         "chat_id,text,tag\n1,a,x\nchannel,chat_id,text\nweb,1,b",
+        "chat_id,text\n1,a\nsession_id,message\n1,b",
+        "thread,text\n1,a\ntext,thread\nb,1",
+        "thread,text\n1,a\nchannel,session,message\nweb,1,b",
         "time,chat_id,text\n10:00,1,a\nnote,session_id,message\nx,1,b",
     ],
 )
