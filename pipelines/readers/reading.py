@@ -1,5 +1,6 @@
 """Reading a split: every record ends as turns or as one rejection."""
 
+from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
@@ -23,7 +24,7 @@ _NO_SPEECH = (
 
 @dataclass(slots=True)
 class ReadCounts:
-    """`records` is counted as the file yields them, before anything is made of them.
+    """`records` is counted as the file yields them, whatever is made of them.
 
     So `records == accepted + rejections received` and `turns == turns received` are real checks.
     """
@@ -45,14 +46,15 @@ def read_split(split: Split, counts: ReadCounts | None = None) -> Iterator[Turn 
 def _read(split: Split, counts: ReadCounts) -> Iterator[Turn | Rejected]:
     check_if_part(split.path)
     maker, accepted, has_speech = TurnMaker(split, counts.warnings), counts.accepted, False
-    for line, record, raw in _counted(FILE_TYPES[split.file_type].entries(split), counts):
-        if isinstance(record, BadRecord):
-            yield rejection(split.path, line, str(record), raw or "")
-            continue
-        try:
-            turns = turns_of(record, line, split.shape, maker)
-        except BadRecord as fault:
-            yield rejection(split.path, line, str(fault), raw or as_json(record))
+    entries = FILE_TYPES[split.file_type].entries
+    if split.sessions_apart:
+        # A root span is written after its calls, so a first pass tells `maker` the sessions.
+        deque(read_entries(entries(split), split.shape, maker), maxlen=0)
+    for (line, record, raw), turns in read_entries(entries(split), split.shape, maker):
+        counts.records += 1
+        if isinstance(turns, BadRecord):
+            shown = raw or (as_json(record) if isinstance(record, dict) else "")
+            yield rejection(split.path, line, str(turns), shown)
             continue
         if isinstance(record, Piece):
             counts.records += record.elements - 1
@@ -66,6 +68,19 @@ def _read(split: Split, counts: ReadCounts) -> Iterator[Turn | Rejected]:
         yield from turns
     if counts.accepted > accepted and not has_speech and split.size == split.file_size:
         counts.warnings.setdefault(_NO_SPEECH, split.path)
+
+
+def read_entries(
+    entries: Iterable[Entry], shape: str, maker: TurnMaker
+) -> Iterator[tuple[Entry, list[Turn] | BadRecord]]:
+    """Each entry with its turns, or with why it has none."""
+    for entry in entries:
+        line, record, _ = entry
+        try:
+            made = record if isinstance(record, BadRecord) else turns_of(record, line, shape, maker)
+        except BadRecord as fault:
+            made = fault
+        yield entry, made
 
 
 def turns_of(record: Record, line: int, shape: str, maker: TurnMaker) -> list[Turn]:
@@ -87,9 +102,3 @@ def worded(*warnings: Warnings) -> list[str]:
     for each in warnings:
         first = each | first
     return sorted(f"{place}: {warning}" for warning, place in first.items())[:_MOST_WARNINGS]
-
-
-def _counted(entries: Iterable[Entry], counts: ReadCounts) -> Iterator[Entry]:
-    for entry in entries:
-        counts.records += 1
-        yield entry

@@ -35,6 +35,7 @@ class Split:
     inferred: Inferred = field(default_factory=Inferred)
     envelope: str | None = None  # the path of a list of records in each record, or "" to seek it
     in_pieces: bool = False  # a JSON object is read by the elements of its long array
+    sessions_apart: bool = False  # the session of a call to a model is on another span
     description: str = ""  # the shape and the column mapping, in words
     warnings: Warnings = field(default_factory=dict)  # about the first records
     opened: IO[bytes] | None = None  # while it is recognised, so that it is opened only once

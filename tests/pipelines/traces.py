@@ -102,6 +102,15 @@ def _jaeger(second, attributes):
 _EMBEDDING = {"gen_ai.operation.name": "embeddings", "gen_ai.prompt.0.content": WRONG}
 _TOOL = {"gen_ai.operation.name": "execute_tool", "gen_ai.conversation.id": "c"}
 _OPENINFERENCE = ("llm.input_messages.{}.message.{}", "llm.output_messages.{}.message.{}")
+# No call has the session or the history, and no root has the question.
+SESSION_ON_ROOTS = [
+    span
+    for n, sent, _, a in _TRACES
+    for span in (
+        _flat(n, _indexed(sent[-1:], a, *_OPENINFERENCE), "root"),
+        _flat(n, {"session.id": "c"}),
+    )
+]
 TRACES = {
     "otel.jsonl": [
         span for n, sent, _, a in _TRACES for span in (_flat(n, _gen_ai(sent, a)), _flat(n, _TOOL))

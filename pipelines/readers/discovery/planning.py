@@ -66,7 +66,7 @@ def _with_one_session_id(logs: list[Split]) -> Iterator[Split]:
 
 
 def _divide(whole: Split, split_bytes: int) -> list[Split]:
-    if whole.size <= split_bytes or is_compressed(whole.path):
+    if whole.size <= split_bytes or is_compressed(whole.path) or whole.sessions_apart:
         return [whole]
     if whole.file_type == "jsonl" and codecs.lookup(whole.settings.encoding).name == "utf-8":
         split_bytes = max(split_bytes, -(-whole.size // MAX_JSON_LINES_SPLITS))

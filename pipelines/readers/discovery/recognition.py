@@ -16,7 +16,8 @@ from pipelines.readers.fields.turn_maker import TurnMaker
 from pipelines.readers.filetypes import FILE_TYPES
 from pipelines.readers.filetypes.text_files import BYTE_ORDER_MARK
 from pipelines.readers.filetypes.transcript import is_transcript
-from pipelines.readers.reading import turns_of
+from pipelines.readers.product import Span
+from pipelines.readers.reading import read_entries
 from pipelines.readers.records import (
     BadByte,
     BadRecord,
@@ -29,7 +30,7 @@ from pipelines.readers.records import (
 from pipelines.readers.settings import ReadSettings
 from pipelines.readers.shapes import SHAPES
 from pipelines.readers.shapes.chats import are_rows
-from pipelines.readers.shapes.spans import shape_of
+from pipelines.readers.shapes.spans import are_sessions_apart, shape_of
 from pipelines.readers.shapes.transcripts import transcript_column
 from pipelines.readers.shapes.turn_rows import is_ingested
 from pipelines.readers.split import Inferred, Split, Warnings
@@ -164,7 +165,9 @@ def _with_shape(split: Split, records: list[Record]) -> Split:
     split = with_product(split, records)
     if skips := split.product.skips:
         records = [record for record in records if not skips(record)] or records
-    name = _shape_name(split, records)
+    spans_of = split.product.spans
+    spans = [span for record in records for span in spans_of(record)] if spans_of else []
+    name = _shape_name(split, records, spans)
     if name == "ingested" and not (
         split.file_type == "parquet" and is_ingested(records[0], split.settings)
     ):
@@ -176,7 +179,8 @@ def _with_shape(split: Split, records: list[Record]) -> Split:
         columns = shape.columns(records, split) if shape.columns else {}
     except InputError as error:
         raise InputError(f"{split.path}: {error}") from None
-    split = replace(split, shape=name, inferred=Inferred(columns))
+    is_apart = name == "spans" and are_sessions_apart(spans)
+    split = replace(split, shape=name, inferred=Inferred(columns), sessions_apart=is_apart)
     titles = split.product.title, FILE_TYPES[split.file_type].title, shape.title
     description = ", ".join(filter(None, titles))
     if shape.columns:
@@ -189,12 +193,12 @@ def _with_shape(split: Split, records: list[Record]) -> Split:
     return replace(split, description=description.removesuffix(": "))
 
 
-def _shape_name(split: Split, records: list[Record]) -> str:
+def _shape_name(split: Split, records: list[Record], spans: list[Span]) -> str:
     settings, product = split.settings, split.product
     if settings.format in SHAPES:
         return settings.format
     if product.spans:
-        return shape_of([span for record in records for span in product.spans(record)])
+        return shape_of(spans)
     if split.file_type == "text":
         return "transcript"
     name = product.shape or _commonest_shape(split, records)
@@ -218,15 +222,10 @@ def _commonest_shape(split: Split, records: list[Record]) -> str:
 
 
 def _trial(split: Split, sample: list[Entry]) -> tuple[Faults, Warnings]:
-    maker, faults = TurnMaker(split), []
-    for line, record, _ in sample:
-        try:
-            if isinstance(record, BadRecord):
-                raise record
-            turns_of(record, line, split.shape, maker)
-        except BadRecord as fault:
-            faults.append((line, fault))
-    return faults, maker.warnings
+    read = read_entries(sample, split.shape, maker := TurnMaker(split))
+    return [
+        (line, made) for (line, _, _), made in read if isinstance(made, BadRecord)
+    ], maker.warnings
 
 
 def _check(split: Split, sample: list[Entry], faults: Faults) -> None:

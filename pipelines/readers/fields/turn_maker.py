@@ -30,6 +30,7 @@ class TurnMaker:
         # For records without an id. Files of one name in two folders must not merge.
         self.file_id = f"{PurePosixPath(split.path).name}-{digest}"
         self.reader = MessageReader(split)
+        self.sessions: dict[str | None, str] = {}  # by the id of each trace that names one
         self.warnings = {} if warnings is None else warnings
         for warning in split.inferred.warnings:
             self.warnings.setdefault(warning, split.path)

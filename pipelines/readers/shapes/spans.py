@@ -35,6 +35,11 @@ def shape_of(spans: list[Span]) -> str:
     return "traces" if any(span.is_root and span.input for span in spans) else "spans"
 
 
+def are_sessions_apart(spans: list[Span]) -> bool:
+    named = {span.trace_id for span in spans if span.trace_id and span.session_id}
+    return any(s.is_model_call and not s.session_id and s.trace_id in named for s in spans)
+
+
 def of_roots(record: Record, line: int, maker: TurnMaker) -> list[Turn]:
     roots = [span for span in _spans(record, maker) if span.is_root]
     if not all(root.input for root in roots):
@@ -53,10 +58,9 @@ def _spans(record: Record, maker: TurnMaker) -> list[Span]:
     spans = list(maker.product.spans(record))
     if len(spans) > 1 and all(span.start for span in spans):
         spans.sort(key=lambda span: parse_time(span.start, maker.settings))
-    sessions = {
-        span.trace_id: span.session_id for span in spans if span.trace_id and span.session_id
-    }
-    return [s._replace(session_id=s.session_id or sessions.get(s.trace_id or "")) for s in spans]
+    sessions = maker.sessions
+    sessions |= {s.trace_id: s.session_id for s in spans if s.trace_id and s.session_id}
+    return [s._replace(session_id=s.session_id or sessions.get(s.trace_id)) for s in spans]
 
 
 def _turns(spans: list[Span], line: int, maker: TurnMaker) -> list[Turn]:
