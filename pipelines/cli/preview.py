@@ -15,13 +15,14 @@ from cgm_core.generators.llm.server import check_server
 from pipelines.cli.llm_forecast import forecast
 from pipelines.readers.dialogues import redacted, reject_if_too_long
 from pipelines.readers.linking.saved_chats import undated_id
+from pipelines.readers.order import by_id
 from pipelines.readers.reading import ReadCounts, read_split, worded
 from pipelines.readers.split import Split
 from pipelines.report.terminal import printable
 from pipelines.run.folder import LINKS, REWRITES
 from pipelines.run.progress import duration
 from pipelines.stages import stored_links
-from pipelines.stages.continuing import Dialogue, LogKinds, by_id, go_on
+from pipelines.stages.continuing import Dialogue, LogKinds, go_on
 from pipelines.stages.logs import Logs
 from pipelines.transforms.pinned_checkpoint import PinnedCheckpoint
 from schemas import Rejected, Rewrite, Turn

@@ -2,18 +2,17 @@
 
 import logging
 import os
-from collections import defaultdict
 from collections.abc import Container, Iterable, Sequence
-from dataclasses import fields, replace
+from dataclasses import fields
 from operator import attrgetter
 from typing import cast
 
 from pipelines.readers import limits
 from pipelines.readers.discovery.planning import plan_reading
 from pipelines.readers.linking.link import link, row_logs_of
-from pipelines.readers.order import records_in_order
+from pipelines.readers.order import by_id, records_in_order
 from pipelines.readers.reading import ReadCounts, read_split, worded
-from pipelines.readers.records import UNNUMBERED, as_json, rejection
+from pipelines.readers.records import UNNUMBERED, rejections
 from pipelines.readers.redacting import redacted_turns
 from pipelines.readers.settings import ReadSettings
 from schemas import Rejected, Turn
@@ -27,10 +26,7 @@ _FILLS = [getattr(Turn, field.name).__set__ for field in fields(Turn)]
 
 def assemble(turns: Iterable[Turn]) -> list[list[Turn]]:
     """Dialogues sorted by id, each in order and numbered. The order of arrival has no effect."""
-    by_id: defaultdict[str, list[Turn]] = defaultdict(list)
-    for turn in turns:
-        by_id[turn.dialogue_id].append(turn)
-    return [_in_order(by_id[dialogue_id]) for dialogue_id in sorted(by_id)]
+    return [_in_order(dialogue) for _, dialogue in sorted(by_id(turns).items())]
 
 
 def redacted(turns: list[Turn], row_logs: Container[str | None]) -> list[Turn]:
@@ -48,17 +44,8 @@ def reject_if_too_long(dialogue: Sequence[Turn]) -> list[Rejected]:
 
     Those records were counted as accepted when they were read, and all their turns too.
     """
-    if len(dialogue) <= limits.MAX_DIALOGUE_TURNS:
-        return []
-    by_record: defaultdict[tuple[str, int], list[Turn]] = defaultdict(list)
-    for turn in dialogue:
-        by_record[turn.source_file or "", turn.source_line or 0].append(
-            replace(turn, source_place=None)
-        )
-    return [
-        rejection(path, line, limits.TOO_MANY_TURNS, as_json(turns))
-        for (path, line), turns in by_record.items()
-    ]
+    is_too_long = len(dialogue) > limits.MAX_DIALOGUE_TURNS
+    return rejections(dialogue, limits.TOO_MANY_TURNS) if is_too_long else []
 
 
 def read_dialogues(
@@ -76,8 +63,8 @@ def read_dialogues(
     rejected = [item for item in items if isinstance(item, Rejected)] + linked.rejected
     dialogues = []
     for dialogue in assemble(linked.turns):
-        if rejections := reject_if_too_long(dialogue):
-            rejected += rejections
+        if too_long := reject_if_too_long(dialogue):
+            rejected += too_long
         else:
             dialogues.append(dialogue)
     return dialogues, rejected

@@ -1,4 +1,4 @@
-"""The order of a dialogue's records, whatever the order in which they arrive."""
+"""Turns gathered into dialogues and records, and the order of a dialogue's records."""
 
 import re
 from collections.abc import Iterable
@@ -6,11 +6,21 @@ from datetime import UTC, datetime
 from functools import lru_cache
 from itertools import groupby
 from operator import itemgetter
+from typing import TypeVar
 
 from pipelines.readers.records import element_of
 from schemas import Turn
 
+AnyTurn = TypeVar("AnyTurn", bound=Turn)
+
 _EARLIEST = datetime.min.replace(tzinfo=UTC)
+
+
+def by_id(turns: Iterable[AnyTurn]) -> dict[str, list[AnyTurn]]:
+    dialogues: dict[str, list[AnyTurn]] = {}
+    for turn in turns:
+        dialogues.setdefault(turn.dialogue_id, []).append(turn)
+    return dialogues
 
 
 def records_in_order(*runs: Iterable[Turn]) -> list[list[Turn]]:

@@ -1,6 +1,6 @@
 """Reading a split: every record ends as turns or as one rejection."""
 
-from collections import deque
+from collections import ChainMap, deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
@@ -98,7 +98,5 @@ def turns_of(record: Record, line: int, shape: str, maker: TurnMaker) -> list[Tu
 
 def worded(*warnings: Warnings) -> list[str]:
     """Each warning once, with the first place that gave cause for it."""
-    first: Warnings = {}
-    for each in warnings:
-        first = each | first
+    first = ChainMap(*warnings)
     return sorted(f"{place}: {warning}" for warning, place in first.items())[:_MOST_WARNINGS]

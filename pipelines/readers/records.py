@@ -3,8 +3,8 @@
 import json
 import re
 import uuid
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any
 
@@ -13,7 +13,7 @@ from pydantic_core import from_json, to_json
 from cgm_core.messages.content import Place
 from pipelines.exact_json import Number, exact_float
 from pipelines.readers import limits
-from schemas import Rejected
+from schemas import Rejected, Turn
 
 UNNUMBERED = -1
 # The records in an envelope share its line, so their turns' indices lie this far apart.
@@ -157,3 +157,12 @@ def rejection(path: str, line: int, reason: str, raw: str) -> Rejected:
     data = raw.replace("\\", "\\\\").encode(errors="surrogateescape")
     escaped = data.decode(errors="backslashreplace").replace("\0", "\\x00")
     return Rejected(source_file=path, source_line=line, reason=reason, raw=escaped)
+
+
+def rejections(turns: Iterable[Turn], reason: str) -> list[Rejected]:
+    """One for each record of turns that were read, and that only together are over a limit."""
+    records: dict[tuple[str, int], list[Turn]] = {}
+    for turn in turns:
+        place = turn.source_file or "", turn.source_line or 0
+        records.setdefault(place, []).append(replace(turn, source_place=None))
+    return [rejection(*place, reason, as_json(record)) for place, record in records.items()]

@@ -1,8 +1,10 @@
 """A piece of a file that one worker reads, with all that was learnt from the file's start."""
 
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from typing import IO
 
+from pipelines.files import open_bytes
 from pipelines.readers.product import Product
 from pipelines.readers.settings import FieldName, ReadSettings
 
@@ -43,3 +45,6 @@ class Split:
     @property
     def end(self) -> int:
         return self.start + self.size
+
+    def open(self) -> AbstractContextManager[IO[bytes]]:
+        return nullcontext(self.opened) if self.opened else open_bytes(self.path)

@@ -1,7 +1,7 @@
 """Dialogues that go on from the rows of earlier runs. Plain functions, also for the preview."""
 
 from collections import Counter, defaultdict
-from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, tzinfo
 from typing import NamedTuple
@@ -12,6 +12,7 @@ from pipelines.readers.linking import saved_chats
 from pipelines.readers.linking.link import row_logs_of
 from pipelines.readers.linking.links import Relinked, recast
 from pipelines.readers.linking.sameness import are_far_apart, is_named_by_place, times, words
+from pipelines.readers.order import by_id
 from pipelines.readers.records import UNNUMBERED, as_json
 from pipelines.readers.split import Split
 from pipelines.stages.alignment import Clues, matching, message_id, place, written_again
@@ -53,13 +54,6 @@ def as_history(row: Rewrite) -> Rewrite:
     return replace(row, history=(), edits=(), context=(), candidate=None, extra=extra)
 
 
-def by_id(rows: Iterable[Rewrite]) -> dict[str, list[Rewrite]]:
-    dialogues: dict[str, list[Rewrite]] = {}
-    for row in rows:
-        dialogues.setdefault(row.dialogue_id, []).append(row)
-    return dialogues
-
-
 def go_on(turns: list[Turn], earlier: Earlier, kinds: LogKinds) -> Iterator[Dialogue]:
     """Assemble the turns behind their dialogues' earlier rows, without those that are written."""
     dialogues = assemble(turns)
@@ -91,10 +85,7 @@ def _aligned(
 ) -> Iterator[Dialogue]:
     """`turns` are as they were before they were assembled and numbered."""
     numbered = {turn.dialogue_id for turn in turns if turn.turn_index > UNNUMBERED}
-    relinked: defaultdict[str, list[Turn]] = defaultdict(list)
-    for turn in turns:
-        if type(turn) is Relinked:
-            relinked[turn.dialogue_id].append(turn)
+    relinked = by_id(turn for turn in turns if type(turn) is Relinked)
     namesakes = defaultdict(list)
     for name in earlier:
         namesakes[saved_chats.undated_id(name)].append(earlier[name])

@@ -10,13 +10,14 @@ from apache_beam.metrics import Metrics
 
 from pipelines.readers.dialogues import count_duplicates, redacted, reject_if_too_long
 from pipelines.readers.linking.saved_chats import undated_id
+from pipelines.readers.order import by_id
 from pipelines.readers.redacting import withheld
 from pipelines.run.folder import EARLIER, LINKS, REJECTED, REPEATS, TURNS, RunFolder
 from pipelines.run.parts import part_name
 from pipelines.run.stored import PartFile
 from pipelines.run.tally import Tally
 from pipelines.stages import chunks, stored_links
-from pipelines.stages.continuing import Dialogue, LogKinds, as_history, by_id, go_on
+from pipelines.stages.continuing import Dialogue, LogKinds, as_history, go_on
 from pipelines.stages.sampling import is_sampled
 from schemas import Rejected, Turn, arrow
 from schemas.errors import InputError

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import apache_beam as beam
 
 from pipelines import files
+from pipelines.readers.order import by_id
 from pipelines.run.code import code_version
 from pipelines.run.folder import EARLIER, REWRITES, TURNS, RunFolder
 from pipelines.run.llm_replies import PartLedger, shares_of, usage_of
@@ -17,7 +18,6 @@ from pipelines.run.parts import Part
 from pipelines.run.stored import PartFile
 from pipelines.run.tally import Tally
 from pipelines.runners.base import Stage
-from pipelines.stages.continuing import by_id
 from pipelines.stages.settings import JobSettings
 from pipelines.transforms.inference import RunRewriter
 from schemas import Rewrite, arrow

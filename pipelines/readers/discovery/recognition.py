@@ -47,11 +47,14 @@ _BLOCK_BYTES = 2**18
 _ARRAY_OF_OBJECTS = re.compile(r"\[\s*(\[\s*)?[{\]]")
 # An object whose first line opens an array, or is all of the file or of its head.
 _OPEN_OBJECT = re.compile(r"\{(\s*\n|.*\[\s*\n|.*\}\s*\Z|.{16000,}\Z)")
-_COMPRESSED = {
-    b"\x1f\x8b": ".gz",
-    b"BZh91AY": ".bz2",
-    b"\xfd7zXZ": ".xz",
-    b"\x28\xb5\x2f\xfd": ".zst",
+# What a file that begins with these bytes is, and what to do about it.
+_NOT_TEXT = {
+    b"PK\x03\x04": "a zip archive; unzip it, or pass --format xlsx if it is a workbook",
+    b"\xd0\xcf\x11": "an old or a locked workbook; save it as .xlsx or CSV",
+    b"\x1f\x8b": "compressed; add .gz to its name",
+    b"BZh91AY": "compressed; add .bz2 to its name",
+    b"\xfd7zXZ": "compressed; add .xz to its name",
+    b"\x28\xb5\x2f\xfd": "compressed; add .zst to its name",
 }
 
 
@@ -100,7 +103,9 @@ def _file_type(split: Split, stream: IO[bytes]) -> tuple[str, IO[bytes]]:
     start = stream.peek()
     if start.startswith(b"PAR1") and not stated:
         return "parquet", stream
-    _refuse_binary(split, start)
+    for mark, advice in _NOT_TEXT.items():
+        if start.startswith(mark):
+            raise InputError(f"{split.path} is {advice}")
     head = start.decode(split.settings.encoding, "replace").removeprefix(BYTE_ORDER_MARK).lstrip()
     return _text_type(head, named, stated, split.settings), stream
 
@@ -115,18 +120,6 @@ def _text_type(head: str, named: str | None, stated: str | None, settings: ReadS
     if is_corpus:
         return "rewrite-corpus"
     return "text" if is_transcript(head, settings) else "csv"
-
-
-def _refuse_binary(split: Split, start: bytes) -> None:
-    if start.startswith(b"PK\x03\x04"):
-        raise InputError(
-            f"{split.path} is a zip archive; unzip it, or pass --format xlsx if it is a workbook"
-        )
-    if start.startswith(b"\xd0\xcf\x11"):
-        raise InputError(f"{split.path} is an old or a locked workbook; save it as .xlsx or CSV")
-    for mark, suffix in _COMPRESSED.items():
-        if start.startswith(mark):
-            raise InputError(f"{split.path} is compressed; add {suffix} to its name")
 
 
 def _json_type(head: str, named: str | None) -> str:

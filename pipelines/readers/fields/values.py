@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from pipelines.readers.records import UNNUMBERED, BadRecord, Unsettled
+from pipelines.readers.records import BadRecord, Unsettled, unnumbered
 from schemas.names import names
 
 _MAX_TURN_INDEX = 2**62
@@ -56,11 +56,12 @@ def as_link(value: object) -> str | None:
     return as_text(value, "message_id").strip().removesuffix(".0")
 
 
-def as_turn_index(value: object) -> int:
+def as_turn_index(value: object, position: int = 0) -> int:
+    """A turn without one keeps its `position` in the record."""
     if type(value) is int and 0 <= value <= _MAX_TURN_INDEX:
         return value
     if match := _WHOLE_NUMBER.fullmatch(str(value).strip()):
         return int(match[1])
     if is_nothing(value):
-        return UNNUMBERED
+        return unnumbered(position)
     raise Unsettled("the turn index is not a whole number from 0 up; see --column turn_index=NAME")

@@ -20,7 +20,7 @@ _SWALLOWED = "a quoted cell holds what look like rows, and is read as one text; 
 
 def entries(split: Split) -> Iterator[Entry]:
     with open_text(split, newline="") as stream:
-        lines = bounded_lines(stream, keeps_quotes=True)
+        lines = bounded_lines(stream)
         head = list(islice(lines, LINES_TO_HEADER))
         header_line, header, delimiter = _find_header(head, split)
         if fault := fault_in("".join(header)):

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from typing import IO
 
-from pipelines.files import open_bytes
 from pipelines.readers.filetypes.text_files import BYTE_ORDER_MARK, bounded_lines, open_text
 from pipelines.readers.limits import MAX_RECORD_BYTES
 from pipelines.readers.records import Entry, json_record
@@ -27,7 +26,7 @@ def _all_lines(split: Split) -> Iterator[tuple[int, str]]:
 
 def _lines_in_range(split: Split) -> Iterator[tuple[int, str]]:
     """The lines that begin in the split. Only UTF-8 is split, where a newline is one byte."""
-    with open_bytes(split.path) as stream:
+    with split.open() as stream:
         number, position = 1, 0
         if split.start:
             number += _count_newlines(stream, split.start - 1) + 1

@@ -6,7 +6,6 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from pipelines.readers import limits
-from pipelines.readers.filetypes.opening import open_split
 from pipelines.readers.records import OVERSIZE_EXCERPT, BadRecord, Entry, Record, as_json
 from pipelines.readers.split import Split
 from schemas.errors import InputError
@@ -17,7 +16,7 @@ _BUFFER_BYTES = 2**22
 
 def entries(split: Split) -> Iterator[Entry]:
     """Rows are numbered from 1. Splits share out the rows as they share out the bytes."""
-    with open_split(split) as stream:
+    with split.open() as stream:
         try:
             file = pq.ParquetFile(stream, pre_buffer=False, buffer_size=_BUFFER_BYTES)
             rows_before = 0

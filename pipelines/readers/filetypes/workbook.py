@@ -10,7 +10,6 @@ from zlib import error as ZlibError
 
 from pipelines.readers import limits
 from pipelines.readers.filetypes.delimited_rows import with_plain_ends
-from pipelines.readers.filetypes.opening import open_split
 from pipelines.readers.filetypes.spreadsheet_cells import without_escapes
 from pipelines.readers.filetypes.tables import LINES_TO_HEADER, Line, Table, find_header, header_of
 from pipelines.readers.records import OVERSIZE_EXCERPT, BadRecord, Entry, Row
@@ -27,7 +26,7 @@ def entries(split: Split) -> Iterator[Entry]:
     from pipelines.readers.filetypes.workbook_loading import load_workbook
 
     warnings.filterwarnings("ignore", module="openpyxl")  # about styles, which are not read
-    with open_split(split) as stream:
+    with split.open() as stream:
         try:
             load = cache(partial(load_workbook, stream))
             yield from _entries(load().worksheets, partial(load, data_only=True), split)

@@ -1,11 +1,10 @@
 """The step between reading records and assembling dialogues."""
 
-from collections import defaultdict
 from collections.abc import Container, Iterable, Sequence
 
 from pipelines.readers.linking import reply_chains, requests, saved_chats
 from pipelines.readers.linking.links import UNPLACED, Linked, Node, Requested, recast
-from pipelines.readers.order import records_in_order
+from pipelines.readers.order import by_id, records_in_order
 from pipelines.readers.records import ELEMENT_STRIDE, UNNUMBERED
 from pipelines.readers.split import Split
 from schemas import Turn
@@ -27,19 +26,12 @@ def link(
 
     `earlier` has the turns of each earlier run. They stay apart, since a file's name may be reused.
     """
-    runs = [_by_id(run) for run in (*earlier, turns)]
+    runs = [by_id(run) for run in (*earlier, turns)]
     linked = Linked()
     for dialogue_id in {name: None for run in runs for name in run}:
         groups = [run[dialogue_id] for run in runs if dialogue_id in run]
         _link_id(dialogue_id, groups, row_logs, linked)
     return linked
-
-
-def _by_id(turns: Iterable[Turn]) -> dict[str, list[Turn]]:
-    by_id: defaultdict[str, list[Turn]] = defaultdict(list)
-    for turn in turns:
-        by_id[turn.dialogue_id].append(turn)
-    return by_id
 
 
 def _link_id(
@@ -61,8 +53,6 @@ def _link_id(
         for name, chat in saved_chats.apart(dialogue_id, records, row_logs):
             if saved_chats.are_states(chat, row_logs):
                 requests.join_session(name, chat, linked)
-            elif name == dialogue_id and Node not in kinds:
-                linked.turns += (turn for record in chat for turn in record)
             else:
                 linked.turns += (recast(t, Turn, dialogue_id=name) for each in chat for t in each)
 

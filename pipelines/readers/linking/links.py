@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass, field, fields
 from operator import attrgetter
-from typing import Any, TypeVar
+from typing import Any
 
+from pipelines.readers.order import AnyTurn
 from schemas import Rejected, Turn
 
 # No id that a log gives begins with a space, so these cannot meet one.
@@ -11,7 +12,6 @@ UNPLACED = " "
 
 _NAMES = [each.name for each in fields(Turn)]
 _values = attrgetter(*_NAMES)
-AnyTurn = TypeVar("AnyTurn", bound=Turn)
 Records = list[list[Turn]]
 
 

@@ -7,7 +7,7 @@ from typing import cast
 from pipelines.readers.linking import trees
 from pipelines.readers.linking.links import UNPLACED, Linked, Node, Records, numbered, recast
 from pipelines.readers.linking.sameness import words
-from pipelines.readers.records import BadRecord, as_json, rejection
+from pipelines.readers.records import BadRecord, rejections
 from schemas import Turn
 
 # The position of a message by its file and id, and of the first with an id by None and that id.
@@ -30,7 +30,9 @@ def join(dialogue_id: str, records: Records, linked: Linked) -> None:
         try:
             paths = trees.paths_to([node for node in tree if node in leaves], parents)
         except BadRecord as fault:
-            _reject([records[node] for node in tree], str(fault), linked)
+            turns = [turn for node in tree for turn in records[node]]
+            linked.rejected += rejections(turns, str(fault))
+            linked.rejected_turns += len(turns)
             continue
         name = _name(nodes[tree[0]]) if is_unplaced else dialogue_id
         is_alone = len(paths if is_unplaced else leaves) == 1
@@ -46,13 +48,6 @@ def join(dialogue_id: str, records: Records, linked: Linked) -> None:
                     own += f"/{_name(nodes[path[-1]])}"
             taken.add(own)
             linked.turns += numbered(own, [turn for node in path for turn in records[node]])
-
-
-def _reject(records: Records, reason: str, linked: Linked) -> None:
-    for record in records:
-        place = record[0].source_file or "", record[0].source_line or 0
-        linked.rejected.append(rejection(*place, reason, as_json(record)))
-        linked.rejected_turns += len(record)
 
 
 def _each_once(records: Records, linked: Linked) -> tuple[Records, Positions]:

@@ -15,8 +15,7 @@ from pipelines.readers.linking.sameness import (
 )
 from schemas import Turn
 
-_DATED = re.compile(r"/\d{4}-\d\d-\d\d")
-_DATED_LENGTH = len("/2024-04-05")
+_DATED = re.compile(r"/\d{4}-\d\d-\d\d\Z")
 
 
 def is_chat(record: Sequence[Turn], row_logs: Container[str | None]) -> bool:
@@ -35,9 +34,7 @@ def dated_id(dialogue_id: str, turns: Sequence[Turn]) -> str:
 
 
 def undated_id(dialogue_id: str) -> str:
-    if "/" in dialogue_id and _DATED.fullmatch(dialogue_id[-_DATED_LENGTH:]):
-        return dialogue_id[:-_DATED_LENGTH]
-    return dialogue_id
+    return _DATED.sub("", dialogue_id) if "/" in dialogue_id else dialogue_id
 
 
 def apart(

@@ -40,20 +40,16 @@ def leaves_of(parents: Parents) -> list[int]:
     return [node for node in range(len(parents)) if node not in answered]
 
 
-def path_to(leaf: int, parents: Parents) -> list[int]:
-    path = [leaf]
-    while (parent := parents[path[-1]]) is not None:
-        path.append(parent)
-    return path[::-1]
-
-
 def paths_to(leaves: Sequence[int], parents: Parents) -> list[list[int]]:
     """Paths share their start, so their length in all can be the square of a tree's size."""
     paths, room = [], limits.MAX_TREE_TURNS
     for leaf in leaves:
-        paths.append(path_to(leaf, parents))
-        if (room := room - len(paths[-1])) < 0:
+        path = [leaf]
+        while (parent := parents[path[-1]]) is not None:
+            path.append(parent)
+        if (room := room - len(path)) < 0:
             raise BadRecord(limits.TOO_MANY_BRANCHES)
+        paths.append(path[::-1])
     return paths
 
 

@@ -11,7 +11,7 @@ from pipelines.readers.fields.names import find_columns, find_exchange
 from pipelines.readers.fields.paths import decoded, first_at
 from pipelines.readers.fields.turn_maker import TurnMaker
 from pipelines.readers.fields.values import as_label, as_turn_index
-from pipelines.readers.records import UNNUMBERED, BadRecord, Record, as_json, unnumbered
+from pipelines.readers.records import BadRecord, Record, as_json, unnumbered
 from pipelines.readers.settings import FieldName, ReadSettings
 from pipelines.readers.shapes.branches import branches
 from pipelines.readers.shapes.chat_items import OF_MESSAGE, closing, listed, opening
@@ -115,8 +115,7 @@ def chat_turns(
             values = shared | {f: value for f, value in message.values.items() if value is not None}
             if message.speaker.role != "tool":  # whose `call_id` is no telephone call's
                 name = dialogue_id or as_label(values.get("dialogue_id"), "dialogue_id") or unnamed
-            index = as_turn_index(values.get("turn_index"))
-            index = unnumbered(position) if index == UNNUMBERED else index
+            index = as_turn_index(values.get("turn_index"), position)
             own, inherited = message.extra, short if position else about
             extra = own | {f"dialogue.{k}" if k in own else k: v for k, v in inherited.items()}
             whole = Message(values, extra, message.speaker, message.text, message.places)

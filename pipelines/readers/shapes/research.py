@@ -36,22 +36,22 @@ def is_rewrite_corpus(record: Record, settings: ReadSettings) -> bool:
 
 def rewrite_corpus_turns(record: Record, line: int, maker: TurnMaker) -> list[Turn]:
     (history, text, reference), extra = _take(record, "context", "utterance", "rewrite")
-    return _example(history, {"text": text, "reference": reference}, extra, line, maker)
+    return example(history, {"text": text, "reference": reference}, extra, line, maker)
 
 
 def cgm_turns(record: Record, line: int, maker: TurnMaker) -> list[Turn]:
     (source, target), extra = _take(record, "source", "target")
-    *history, text = _cgm_utterances(source)
+    *history, text = _cgm_utterances(source) or [""]
     values: Values = {"text": text, "reference": target}
     if (tag := as_label(extra.get("tag"), "tag")) in _CGM_TAGS:
         values["utterance_type"] = _CGM_TAGS[tag]
-    return _example(history, values, extra, line, maker)
+    return example(history, values, extra, line, maker)
 
 
 def cgm_switch_turns(record: Record, line: int, maker: TurnMaker) -> list[Turn]:
     (before, text, reference), extra = _take(record, "sub_input", "input", "gen_label")
     values: Values = {"text": text, "reference": reference}
-    return _example(_cgm_utterances(before), values, extra, line, maker)
+    return example(_cgm_utterances(before), values, extra, line, maker)
 
 
 def canard_turns(record: Record, line: int, maker: TurnMaker) -> list[Turn]:
@@ -59,7 +59,7 @@ def canard_turns(record: Record, line: int, maker: TurnMaker) -> list[Turn]:
     if isinstance(history, list) and history:
         # The article's and the section's titles open the dialogue as one turn.
         history = [" - ".join(as_text(title, "title") for title in history[:2]), *history[2:]]
-    return _example(history, {"text": text, "reference": reference}, extra, line, maker)
+    return example(history, {"text": text, "reference": reference}, extra, line, maker)
 
 
 def camrest_turns(record: Record, line: int, maker: TurnMaker) -> list[Turn]:
@@ -99,19 +99,20 @@ def _take(record: Any, *keys: str) -> tuple[list[Any], Record]:
 def _cgm_utterances(joined: object) -> list[str]:
     text = as_text(joined, "source")
     # Where the separator is spaced, a bare dollar sign is a price.
-    return [part.strip() for part in text.split(" $ " if " $ " in text else "$")]
+    parts = [part.strip() for part in text.split(" $ " if " $ " in text else "$")]
+    return [part for part in parts if part != _CGM_PADDING]
 
 
-def _example(history: Any, last: Values, extra: Record, line: int, maker: TurnMaker) -> list[Turn]:
+def example(history: Any, last: Values, extra: Record, line: int, maker: TurnMaker) -> list[Turn]:
+    """A dialogue of its own: the `history` as context, and `last` as the user's turn."""
     if not isinstance(history, list):
         raise BadRecord("the history is not a list")
     if len(history) >= limits.MAX_DIALOGUE_TURNS:
         raise BadRecord(limits.TOO_MANY_TURNS)
-    said = [text for text in history if text != _CGM_PADDING]
     dialogue_id = maker.id_at(line)
     turns = []
-    for index, text in enumerate(said):
+    for index, text in enumerate(history):
         # Speakers alternate, counting back from the user's last turn.
-        role = "assistant" if (len(said) - index) % 2 else "user"
+        role = "assistant" if (len(history) - index) % 2 else "user"
         turns.append(maker.turn(dialogue_id, index, line, {"role": role, "text": text}, {}))
-    return [*turns, maker.turn(dialogue_id, len(said), line, last, extra)]
+    return [*turns, maker.turn(dialogue_id, len(history), line, last, extra)]

@@ -11,6 +11,7 @@ from pipelines.readers.fields.values import as_text
 from pipelines.readers.filetypes.spreadsheet_cells import FORMULA, GUARD
 from pipelines.readers.records import BadRecord, Record
 from pipelines.readers.settings import ReadSettings
+from pipelines.readers.shapes.research import example
 from schemas import Turn
 
 CHECKED, PROPOSED = "checked", "proposed"
@@ -41,21 +42,12 @@ def turns(record: Record, line: int, maker: TurnMaker) -> list[Turn]:
     numbered = {int(match[1]): key for key in record if (match := _HISTORY.fullmatch(key))}
     columns = [numbered[number] for number in sorted(numbered)]
     history = [text for column in columns if (text := _cell(record, column)).strip()]
-
-    said: list[Values] = [
-        # Speakers alternate, counting back from the user's turn.
-        {"role": "assistant" if (len(history) - index) % 2 else "user", "text": text}
-        for index, text in enumerate(history)
-    ]
     cause = _cause_to_leave_out(record)
     reference = "" if cause else _cell(record, "rewrite")
-    said.append({"text": _cell(record, "text"), "reference": reference})
+    last: Values = {"text": _cell(record, "text"), "reference": reference}
     extra = {key: _cell(record, key) for key in record if key not in (*columns, "text", "rewrite")}
     extra[REVIEWED] = cause or "used"
-    return [
-        maker.turn(f"{maker.file_id}:{line}", i, line, values, extra if i == len(history) else {})
-        for i, values in enumerate(said)
-    ]
+    return example(history, last, extra, line, maker)
 
 
 def _cause_to_leave_out(record: Record) -> str | None:

@@ -12,7 +12,7 @@ from pipelines.readers.fields.paths import decoded, first_at, follow
 from pipelines.readers.fields.turn_maker import TurnMaker
 from pipelines.readers.fields.values import as_label, as_link, as_turn_index
 from pipelines.readers.linking.links import UNPLACED, Node, recast
-from pipelines.readers.records import UNNUMBERED, BadRecord, Record, Unsettled, unnumbered
+from pipelines.readers.records import BadRecord, Record, Unsettled
 from pipelines.readers.settings import FieldName, ReadSettings
 from pipelines.readers.shapes import messages
 from pipelines.readers.shapes.chats import find_chat
@@ -85,8 +85,7 @@ def turns(record: Record, line: int, maker: TurnMaker) -> list[Turn]:
     own = as_label(said[0].values.get("dialogue_id"), "dialogue_id")
     dialogue_id, made = own or _id_without_one(record, line, maker), []
     for position, message in enumerate(said):
-        index = as_turn_index(message.values.get("turn_index"))
-        index = unnumbered(position) if index == UNNUMBERED else index
+        index = as_turn_index(message.values.get("turn_index"), position)
         made.append(maker.made(dialogue_id, index, line, message))
     if not (parent := maker.columns.get("parent_id")):
         return made

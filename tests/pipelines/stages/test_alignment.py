@@ -14,9 +14,10 @@ from hypothesis import strategies as st
 
 from pipelines.readers import ReadSettings
 from pipelines.readers.discovery.planning import plan_reading
+from pipelines.readers.order import by_id
 from pipelines.readers.reading import read_split
 from pipelines.stages import stored_links
-from pipelines.stages.continuing import LogKinds, as_history, by_id, go_on
+from pipelines.stages.continuing import LogKinds, as_history, go_on
 from schemas import Rewrite
 
 

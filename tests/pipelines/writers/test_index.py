@@ -8,9 +8,10 @@ import pytest
 
 from pipelines.readers import ReadSettings
 from pipelines.readers.discovery.planning import plan_reading
+from pipelines.readers.order import by_id
 from pipelines.readers.reading import read_split
 from pipelines.stages import stored_links
-from pipelines.stages.continuing import LogKinds, by_id, go_on
+from pipelines.stages.continuing import LogKinds, go_on
 from pipelines.writers.index import Index, Run
 from pipelines.writers.records_as_written import read_items
 from schemas import Rewrite, arrow
