@@ -150,7 +150,7 @@ def _among_namesakes(
 
 
 def _relinked(
-    turns: list[Turn], rows: Sequence[Rewrite], brought: list[Turn], is_numbered: bool
+    turns: list[Turn], rows: Sequence[Rewrite], brought: Sequence[Turn], is_numbered: bool
 ) -> Dialogue:
     """Linking has dropped the repeats, so only what it brought along can have been written."""
     turns = [recast(turn, Turn) for turn in turns]
