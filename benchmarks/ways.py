@@ -137,7 +137,7 @@ class Ways:
 
     def _history(self, sampled: Sampled) -> History:
         shape = self._checkpoint.config.generator
-        history = History(shape.window, "raw", shape.focus, shape.window_step)
+        history = History(shape.window, "raw", shape.focus)
         for turn in sampled.earlier:
             history.add(turn)
         return history

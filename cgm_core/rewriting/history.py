@@ -2,8 +2,9 @@
 
 from collections import deque
 from collections.abc import Iterable, Sequence
+from copy import copy
 from dataclasses import replace
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from cgm_core.privacy import find_secrets
 from cgm_core.text.digest import digest
@@ -34,7 +35,8 @@ class History:
 
     With `focus` it also keeps the opening request, and gives models a digest of each message.
     Old utterances leave `step` at a time, so that successive turns' prompts begin alike, and a
-    generator can reuse what it has read.
+    generator can reuse what it has read. Only the generator gains by the utterances that linger,
+    so everything else reads `narrowed`.
     """
 
     def __init__(self, window: int, mode: HistoryMode, focus: bool = False, step: int = 1) -> None:
@@ -75,18 +77,24 @@ class History:
         self._unsearched.clear()
         return self._secrets
 
-    def _runs(self, window_only: bool = False) -> list[deque[Message]]:
-        recent = self._recent[-self._window :] if window_only else self._recent
-        if self._opening is None or any(run is self._opening for run in recent):
-            return recent
-        return [self._opening, *recent]
+    def narrowed(self, window: int | None = None) -> Self:
+        """A copy to read from, with no more than the window, or than this smaller one."""
+        other = copy(self)
+        other._recent = self._recent[-(window or self._window) :]
+        other._unsearched = list(self._unsearched)
+        return other
+
+    def _runs(self) -> list[deque[Message]]:
+        if self._opening is None or any(run is self._opening for run in self._recent):
+            return self._recent
+        return [self._opening, *self._recent]
 
     def focus_on(self, text: str) -> Focus:
         return Focus.on_request(text) if self._focus else Focus.on_all(text)
 
-    def example(self, text: str, role: Role = "user", *, window_only: bool = False) -> Example:
+    def example(self, text: str, role: Role = "user") -> Example:
         """What a model reads. An utterance has one line for each of its messages."""
-        runs = self._runs(window_only)
+        runs = self._runs()
         history, own = [], []
         for back, run in zip(reversed(range(len(runs))), runs, strict=True):
             # "The second one" is of the last exchange's list.

@@ -30,7 +30,9 @@ class Referred:
     local: Outcome
 
     def case(self, candidates: tuple[Candidate, ...]) -> Case:
-        return replace(case_of(self.turn, self.history, self.focus.text, candidates), by_llm=True)
+        sent = self.history.narrowed().uncut(self.focus.text, self.turn.role)
+        case = case_of(self.turn, self.history, self.focus.text, candidates)
+        return replace(case, dialogue=sent, by_llm=True)
 
 
 class Referral:
@@ -46,7 +48,7 @@ class Referral:
             return None
         is_short = len(turn.text) <= LONGEST_TURN
         focus = Focus.on_all(turn.text) if is_short else Focus.on_request(turn.text)
-        example = self.llm.fit(history.uncut(focus.text, turn.role))
+        example = self.llm.fit(history.narrowed().uncut(focus.text, turn.role))
         if not self.llm.takes(example):
             return None
         return Referred(turn, history, focus, Request(example, self._settings.policy), local)

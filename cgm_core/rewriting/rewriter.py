@@ -14,7 +14,6 @@ from cgm_core.generators.llm.server import Server, check_server
 from cgm_core.kernels.precision import choose_device
 from cgm_core.messages import arguments, frames
 from cgm_core.rewriting.cursor import Cursor
-from cgm_core.rewriting.history import History
 from cgm_core.rewriting.models import Checkpoint
 from cgm_core.rewriting.progress import ProgressEstimate
 from cgm_core.rewriting.referral import Referral
@@ -133,14 +132,7 @@ class Rewriter:
     def _cursor(
         self, turns: Iterable[Turn], on_turn: Callable[[Rewrite], object] = lambda row: None
     ) -> Cursor:
-        shape = self._checkpoint.config.generator
-        history = History(
-            self._settings.window or shape.window,
-            self._settings.history or shape.history,
-            shape.focus,
-            1 if self._settings.window else shape.window_step,
-        )
-        return Cursor(turns, history, on_turn)
+        return Cursor(turns, self._steps.history(), on_turn)
 
     def _run(
         self, cursors: list[Cursor], report: Callable[[int], object] = lambda waiting: None

@@ -59,6 +59,16 @@ class Steps:
         )
         self.batch_size = self._gate.batch_size if self._gate else 1
 
+    def history(self) -> History:
+        """An empty one. A window that the user names is exact."""
+        shape, settings = self._config.generator, self._settings
+        return History(
+            settings.window or shape.window,
+            settings.history or shape.history,
+            shape.focus,
+            shape.window_step if self._generator and not settings.window else 1,
+        )
+
     def queue(self) -> Queue | None:
         edits_only = bool(self._calibration.insist_below)
         return self._generator.queue(self._settings.beams, edits_only) if self._generator else None
@@ -92,12 +102,12 @@ class Steps:
         if (gate := self._gate) is None:
             return list(jobs)
         examples = [
-            job.history.example(job.example.text, job.turn.role, window_only=True)
-            if gate.cuts_history
-            else job.example
+            job.history.narrowed().example(job.example.text, job.turn.role)
             for job in jobs
             if job.example.history
         ]
+        if self._generator and not gate.cuts_history:
+            examples = list(map(self._generator.fit, examples))
         least = self._calibration.min_need
         review = partial(gate.review, policy=self._settings.policy, min_need=least)
         reviews = iter(in_isolation(review, examples))
@@ -165,7 +175,8 @@ class Steps:
 
 
 def _context(job: Job, review: Review) -> tuple[Term, ...]:
-    said, (same_domain, needed) = job.history.uncut(job.example.text, job.turn.role), review.scores
+    said = job.history.narrowed().uncut(job.example.text, job.turn.role)
+    same_domain, needed = review.scores
     return find_context(said, needed, same_domain, review.relevance or {}, job.history.secrets)
 
 
@@ -173,7 +184,7 @@ def case_of(turn: Turn, history: History, text: str, generated: tuple[Candidate,
     """What the verification step needs of any model's candidates for `text`."""
     return Case(
         dialogue=history.uncut(text, turn.role),
-        model_input=history.example(text, turn.role, window_only=True),
+        model_input=history.narrowed().example(text, turn.role),
         secrets=history.secrets,
         generated=generated,
     )

@@ -4,6 +4,7 @@ Only the frame holds line breaks. A message's own are made spaces, so it cannot 
 """
 
 from functools import lru_cache
+from itertools import accumulate
 from typing import Any
 
 from cgm_core.generators.cgm.codec import Codec
@@ -21,6 +22,8 @@ CUES: dict[Policy | None, str] = {None: "In full:", "full": "In full:", "minimal
 # Far past any budget of tokens. Tokenizing takes over a hundred bytes a character.
 MOST_CHARACTERS = 20_000
 LONGEST_PROMPT = 2048
+
+Part = tuple[tuple[int, ...], Segment]
 
 
 class TranscriptPrompter(Codec):
@@ -41,11 +44,10 @@ class TranscriptPrompter(Codec):
             return Example((), example.text)
         lines = zip(map(self._shortened, example.history), _speakers(example), strict=True)
         kept = [(said, own) for said, own in lines if said]
-        while True:
-            fitted = Example(tuple(s for s, _ in kept), example.text, tuple(o for _, o in kept))
-            if not kept or self._size(self.build(fitted)) <= self.longest:
-                return fitted
-            del kept[0]
+        room = self.longest - self._size(self.build(Example((), example.text)))
+        sizes = [sum(len(ids) for ids, _ in self._utterance(own, said)) for said, own in kept]
+        kept = kept[sum(size > room for size in accumulate(reversed(sizes))) :]
+        return Example(tuple(s for s, _ in kept), example.text, tuple(o for _, o in kept))
 
     def takes(self, example: Example) -> bool:
         return len(example.text) <= MOST_CHARACTERS and self.fits(self.build(example))
@@ -56,8 +58,7 @@ class TranscriptPrompter(Codec):
     def build(self, example: Example, policy: Policy | None = None) -> Prompt:
         parts = [(self._frame(INSTRUCTION), Segment.FRAME)]
         for utterance, own in zip(example.history, _speakers(example), strict=True):
-            for message in utterance.split("\n"):
-                parts += self._line(own, message, Segment.HISTORY)
+            parts += self._utterance(own, utterance)
         parts += self._line(True, example.text, Segment.TEXT)
         parts += [((self.end_id, *self._frame(CUES[policy])), Segment.FRAME)]
         return Prompt(
@@ -66,9 +67,11 @@ class TranscriptPrompter(Codec):
             added_tokens=self._shape.added_tokens,
         )
 
-    def _line(
-        self, own: bool, message: str, segment: Segment
-    ) -> list[tuple[tuple[int, ...], Segment]]:
+    def _utterance(self, own: bool, utterance: str) -> list[Part]:
+        messages = utterance.split("\n")
+        return [part for one in messages for part in self._line(own, one, Segment.HISTORY)]
+
+    def _line(self, own: bool, message: str, segment: Segment) -> list[Part]:
         speaker = (self.end_id, *self._frame(SPEAKERS[own]))
         return [(speaker, Segment.FRAME), (self.encode(message), segment)]
 

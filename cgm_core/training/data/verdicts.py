@@ -66,7 +66,7 @@ class Verdicts:
                 candidates.pop((), None)
                 if candidates:
                     example = history.example(focus.text, turn.role)
-                    model_input = history.example(focus.text, turn.role, window_only=True)
+                    model_input = history.narrowed().example(focus.text, turn.role)
                     yield JudgedTurn(example, model_input, reference, candidates)
             history.add(turn)
 
