@@ -13,7 +13,7 @@ from pipelines.readers.shapes.review_sheet import CHECKED, PROPOSED, guarded, hi
 from pipelines.report.explaining import CAUSES, cause
 from pipelines.run.parts import by_dialogue
 from pipelines.summary.contexts import with_history
-from schemas import Rewrite
+from schemas import Example, Rewrite
 
 # Each kind has its share of the sheet, or the commonest would leave no room for the others' faults.
 _SHARES = {"rewritten": 3, "withheld": 1, "left": 1, "passed over": 1}
@@ -67,7 +67,15 @@ def _judged(part: Sequence[Rewrite]) -> Iterator[Rewrite]:
         for turn, example in with_history(dialogue):
             signs = (turn.confidence, turn.same_domain, turn.need, turn.rewritten_by)
             if is_from_llm(turn) or signs != (None,) * 4:
-                yield replace(turn, history=example.history, extra=None)
+                yield replace(turn, history=_alternating(example), extra=None)
+
+
+def _alternating(example: Example) -> tuple[str, ...]:
+    """The other speaker last, so that a cell's column tells its speaker. A gap is left empty."""
+    cells: list[str] = []
+    for said, own in zip(reversed(example.history), reversed(example.own), strict=True):
+        cells += [said] if own == bool(len(cells) % 2) else ["", said]
+    return tuple(reversed(cells))
 
 
 def _kind(turn: Rewrite) -> str:

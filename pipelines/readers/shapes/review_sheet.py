@@ -5,6 +5,7 @@ if the row was checked or changed. An older sheet has no such columns, and all o
 """
 
 import re
+from dataclasses import replace
 
 from pipelines.readers.fields.turn_maker import TurnMaker, Values
 from pipelines.readers.fields.values import as_text
@@ -41,13 +42,17 @@ def turns(record: Record, line: int, maker: TurnMaker) -> list[Turn]:
         raise BadRecord(f"no {missing[0]} field")
     numbered = {int(match[1]): key for key in record if (match := _HISTORY.fullmatch(key))}
     columns = [numbered[number] for number in sorted(numbered)]
-    history = [text for column in columns if (text := _cell(record, column)).strip()]
+    # An empty cell is a speaker's silence. A sheet of an older form does not tell who spoke.
+    cells = (_cell(record, column) for column in columns)
+    history = [text for text in cells if text.strip() or PROPOSED in record]
     cause = _cause_to_leave_out(record)
     reference = "" if cause else _cell(record, "rewrite")
     last: Values = {"text": _cell(record, "text"), "reference": reference}
     extra = {key: _cell(record, key) for key in record if key not in (*columns, "text", "rewrite")}
     extra[REVIEWED] = cause or "used"
-    return example(history, last, extra, line, maker)
+    *earlier, asked = example(history, last, extra, line, maker)
+    spoken = [*(turn for turn in earlier if turn.text.strip()), asked]
+    return [replace(turn, turn_index=index) for index, turn in enumerate(spoken)]
 
 
 def _cause_to_leave_out(record: Record) -> str | None:

@@ -105,6 +105,19 @@ def test_the_history_is_the_dialogues_own_and_not_what_was_cut_for_the_model(tmp
     assert len(row["history_1"].encode("utf-16-le")) // 2 <= 32_767  # what a cell of Excel holds
 
 
+def test_a_sheet_tells_who_said_what_and_holds_what_the_model_saw(tmp_path):
+    path, opening = tmp_path / "review.csv", "Plan a trip to Rome."
+    turns = [turn(opening), *((reply, turn)[n % 2](f"Day {n}.") for n in range(21))]
+    seen = (opening, *(said.text for said in turns[-8:]))
+    turns += [turn("Why?", confidence=0.1, history=seen), turn("Hm?", confidence=0.5)]
+    write_review(worth_reviewing([dialogue("d", *turns)], 2), str(path))
+    check_all(path)
+    why, hm = ([said[:2] for said in row] for row in sorted(read(path), key=len, reverse=True))
+    said = [(one.role, one.text) for one in turns]
+    assert why == [said[0], *said[-10:-1]]
+    assert hm == [said[0], *said[-7:]]
+
+
 def test_a_corrected_sheet_gives_history_as_context_and_the_rewrite_as_reference(tmp_path):
     path = tmp_path / "review.csv"
     turns = [
