@@ -12,7 +12,7 @@ from benchmarks.bench import header, row
 from cgm_core.checkpoint.contents import locate
 from cgm_core.gate.classifier import length
 from cgm_core.generators.transcript.teaching import packed
-from cgm_core.kernels.frozen import sped_up
+from cgm_core.kernels.frozen import layers_of, sped_up
 from cgm_core.kernels.precision import choose_precision
 from cgm_core.rewriting.models import Checkpoint
 from cgm_core.training.data.lessons import Group, Mix, Teacher
@@ -20,7 +20,7 @@ from cgm_core.training.data.samples import samples_of
 from cgm_core.training.data.transcripts import TranscriptTeacher
 from cgm_core.training.loop import in_batches
 from pipelines.readers import ReadSettings, read_dialogues
-from schemas.recipe import Augmentation, Source
+from schemas.recipe import Augmentation, GeneratorRecipe, Source
 
 FROZEN_LAYERS = 8
 
@@ -51,7 +51,7 @@ if __name__ == "__main__":
         Mix([Group(samples, 1)], Augmentation(), 0),
     )
     if shape.prompt == "transcript":
-        transcripts = TranscriptTeacher(checkpoint.config, generator.prompter, 0, 0)
+        transcripts = TranscriptTeacher(checkpoint.config, generator.prompter, GeneratorRecipe(), 0)
         lessons = list(transcripts.lessons(Source(input="chats"), dialogues[::8], 1))
         for_generator = packed(lessons, 8, 0)[:4]
     else:
@@ -66,5 +66,8 @@ if __name__ == "__main__":
     for name, manner in (("peft, fp32", lambda *_: nullcontext()), (fastest, sped_up)):
         with manner(generator, fastest), manner(gate, fastest):
             row(name, rate(generator, for_generator), rate(gate, for_gate))
-    with sped_up(generator, fastest, FROZEN_LAYERS):
-        row(f"{fastest}, {FROZEN_LAYERS} layers frozen", rate(generator, for_generator), "")
+    # Layers below the adapters have no backward pass to spare.
+    layers = len(layers_of(generator))
+    frozen = layers - min(shape.adapted_layers or layers, layers) + FROZEN_LAYERS
+    with sped_up(generator, fastest, frozen):
+        row(f"{fastest}, {frozen} layers frozen", rate(generator, for_generator), "")

@@ -3,7 +3,7 @@
 import json
 import math
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from random import Random
@@ -19,6 +19,7 @@ from schemas.errors import InputError
 from schemas.recipe import Schedule
 
 Lesson = TypeVar("Lesson")
+Losses = Callable[[Any], Iterable[Tensor]]
 
 SECONDS_BETWEEN_SAVES = 60
 WARMUP_SHARE = 0.04
@@ -57,9 +58,21 @@ def in_batches(
 
 
 class Loop:
-    """Trains a model that has a `loss(batch)`, keeping its place in `state_file`."""
+    """Trains a model that has a `loss(batch)`, keeping its place in `state_file`.
 
-    def __init__(self, model: Any, recipe: Schedule, rate: float, seed: int, state_file: Path):
+    `losses` may give a batch's loss in parts instead, so that only one is in memory at a time.
+    """
+
+    def __init__(
+        self,
+        model: Any,
+        recipe: Schedule,
+        rate: float,
+        seed: int,
+        state_file: Path,
+        losses: Losses | None = None,
+    ) -> None:
+        self._losses = losses or (lambda batch: [model.loss(batch)])
         self._model, self._recipe, self._seed, self._state_file = model, recipe, seed, state_file
         self._peak_rate = rate
         self._parameters = [p for p in model.parameters() if p.requires_grad]
@@ -105,21 +118,25 @@ class Loop:
         decay = (1 - progress.step / progress.steps) / self._recipe.decay_share
         self._optimizer.param_groups[0]["lr"] = self._peak_rate * min(warmup, 1, decay)
 
-        loss = self._model.train().loss(batch)
-        if not loss.isfinite():
+        self._model.train()
+        loss = 0.0
+        for part in self._losses(batch):
+            part.backward()
+            loss += part.item()
+        if not math.isfinite(loss):
             raise InputError(f"training diverged at step {progress.step}: lower the learning rate")
-        loss.backward()
         torch.nn.utils.clip_grad_norm_(self._parameters, 1.0)
         self._optimizer.step()
         self._optimizer.zero_grad()
         progress.step += 1
-        smoothed = loss.item() if progress.loss is None else progress.loss
-        progress.loss = smoothed + (loss.item() - smoothed) / min(progress.step, 30)
+        smoothed = loss if progress.loss is None else progress.loss
+        progress.loss = smoothed + (loss - smoothed) / min(progress.step, 30)
 
     @torch.no_grad()
     def _check(self, dev: Sequence[Any]) -> None:
         progress = self._progress
-        total = sum(self._model.eval().loss(batch).item() * len(batch) for batch in dev)
+        self._model.eval()
+        total = sum(part.item() * len(batch) for batch in dev for part in self._losses(batch))
         progress.dev_loss = dev_loss = total / sum(map(len, dev))
         progress.checks_without_gain += 1
         if dev_loss < progress.best_dev_loss:

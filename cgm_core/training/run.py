@@ -67,7 +67,9 @@ def train(
             weights = config.calibration.model_dump(include={"with_gate", "without_gate"})
             shared = config.calibration_of(policy).model_copy(update=weights)
             checkpoint.config = config.with_calibration(policy, shared)
-        calibration = _calibrated(checkpoint, policy, corpus, goals, report, say)
+        calibration = _calibrated(
+            checkpoint, policy, corpus, goals, recipe.keeps_generator, report, say
+        )
         config = config.with_calibration(policy, calibration)
     write_config(output, config)
     folder.finish()
@@ -78,6 +80,7 @@ def _calibrated(
     policy: Policy,
     corpus: Corpus,
     goals: Thresholds,
+    keeps_generator: bool,
     report: Report,
     say: Callable[[str], None],
 ) -> Calibration:
@@ -85,7 +88,9 @@ def _calibrated(
     before = checkpoint.config.calibration_of(policy).model_copy(update=given)
     dev = Random(0).sample(corpus.dev[policy], min(len(corpus.dev[policy]), goals.dialogues))
     verdicts = corpus.verdicts if goals.sound else None
-    if policy == "full" and checkpoint.verifier and before.with_gate and not verdicts:
+    # The parent's weights rest on its generator's chances, and on that one's verifier head.
+    still_fits = keeps_generator and before.with_gate
+    if policy == "full" and checkpoint.verifier and still_fits and not verdicts:
         say("confidence keeps its calibration: references cannot tell which rewrites are sound")
         return before
     progress = Progress(steps=sum(map(len, dev)))

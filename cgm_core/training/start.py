@@ -45,10 +45,15 @@ def starting_point(recipe: Recipe, corpus: Corpus) -> Checkpoint:
     """New models, or those of `start_from`, which keep their shape and faithfulness rule."""
     folder = parent_of(recipe)
     wanted = {"with_gate": recipe.gate.enabled, "with_generator": recipe.keeps_generator}
-    parent = Checkpoint.load(folder, **wanted) if folder else None
+    # Only the parent's trained weights are copied, so its backbone is never read.
+    parent = Checkpoint.load(folder, **wanted, as_stored=True) if folder else None
     config = parent.config if parent else _new_config(recipe, corpus)
     if parent and not recipe.keeps_generator:
-        config = _with_generator(config, _new_generator(recipe.generator, corpus))
+        generator = _new_generator(recipe.generator, corpus)
+        config = _with_usual_insistence(config.model_copy(update={"generator": generator}))
+    insistences = recipe.thresholds.insist_below, recipe.minimal_thresholds.insist_below
+    if config.generator.prompt == "transcript" and 0 in insistences:
+        raise InputError("at insist_below = 0, a generator on the transcript prompt makes no edit")
     changes: dict[str, Any] = {"format_version": CHECKPOINT_FORMAT}
     if recipe.generator.focus:
         changes["generator"] = config.generator.model_copy(update={"focus": True})
@@ -106,16 +111,16 @@ def _new_config(recipe: Recipe, corpus: Corpus) -> CheckpointConfig:
         raise InputError(f"{language} is not a known language code, such as en, ko or zh")
     generator = _new_generator(recipe.generator, corpus)
     config = CheckpointConfig(generator=generator, faithfulness=recipe.faithfulness)
-    return _with_generator(config, generator)
+    return _with_usual_insistence(config)
 
 
-def _with_generator(config: CheckpointConfig, generator: GeneratorConfig) -> CheckpointConfig:
+def _with_usual_insistence(config: CheckpointConfig) -> CheckpointConfig:
     """The transcript model makes no edit that is not forced, and no other starts with any."""
-    forced = {"insist_below": USUAL_INSIST_BELOW * (generator.prompt == "transcript")}
+    forced = {"insist_below": USUAL_INSIST_BELOW * (config.generator.prompt == "transcript")}
     for policy in config.policies:
         calibration = config.calibration_of(policy).model_copy(update=forced)
         config = config.with_calibration(policy, calibration)
-    return config.model_copy(update={"generator": generator})
+    return config
 
 
 def _new_generator(recipe: GeneratorRecipe, corpus: Corpus) -> GeneratorConfig:

@@ -9,6 +9,7 @@ from typing import Any
 from cgm_core.gate.classifier import length
 from cgm_core.generators.editor.editor import Editor
 from cgm_core.generators.transcript.network import TranscriptCGM
+from cgm_core.generators.transcript.objective import Objective
 from cgm_core.generators.transcript.teaching import packed
 from cgm_core.kernels.frozen import sped_up
 from cgm_core.rewriting.models import Checkpoint
@@ -24,8 +25,9 @@ from schemas.errors import InputError
 from schemas.recipe import Augmentation, Recipe, Source
 
 DEV_TURNS_IN_A_CHECK = {"generator": 240, "gate": 960}
-DEV_DIALOGUES_IN_A_CHECK = 40
 VERIFIER_BATCHES_IN_A_CHECK = 30
+# An anchor costs a second forward pass.
+ANCHOR_SHARE = 0.5
 
 Report = Callable[[str, Progress], None]
 # For training, and for the dev loss.
@@ -62,7 +64,9 @@ class Trainer:
                 "a t- or l- preset without a vocabulary can write no others in any case"
             )
         rate = schedule.learning_rate or self._usual_rate(name)
-        loop = Loop(model, schedule, rate, seed, self._folder / f"{name}.safetensors")
+        # Made before the loop, which may restore the weights of a later step.
+        losses = Objective(model) if isinstance(model, TranscriptCGM) else None
+        loop = Loop(model, schedule, rate, seed, self._folder / f"{name}.safetensors", losses)
         with sped_up(model, schedule.precision, schedule.frozen_layers):
             if self._is_inherited(name):
                 loop.set_baseline(dev)
@@ -110,8 +114,14 @@ class Trainer:
 
     def _for_transcripts(self, model: TranscriptCGM, seed: int) -> Batches:
         recipe, corpus, random = self._recipe.generator, self._corpus, Random(seed)
-        raw_share = recipe.augmentation.raw_history
-        teacher = TranscriptTeacher(self._config, model.prompter, raw_share, seed)
+        new_teacher = partial(TranscriptTeacher, self._config, model.prompter, seed=seed)
+        plain = Augmentation(raw_history=recipe.augmentation.raw_history)
+        groups = [] if recipe.augmentation == plain else self._samples[0]
+        pool = [sample for source, own in groups if source.generator_passes for sample in own]
+        # With no verdicts to learn from, the verifier head would drift under `confidence`.
+        learns_verdicts = corpus.verdicts and recipe.judged_share
+        is_anchored = self._is_inherited("generator") and not learns_verdicts
+        teacher = new_teacher(recipe, pool=pool, anchor_share=ANCHOR_SHARE * is_anchored)
         lessons: list[Any] = []
         for source, dialogues in corpus.training:
             lessons += teacher.lessons(source, dialogues, recipe.epochs * source.generator_passes)
@@ -119,13 +129,15 @@ class Trainer:
             for dialogue in drawn(dialogues, share, random):
                 judged = corpus.verdicts.turns_of(dialogue, self._config.generator)
                 lessons += teacher.judged(judged, source.policy)
-        dev = [
+
+        teacher = new_teacher(recipe.model_copy(update={"augmentation": plain}))
+        held_out = [
             lesson
             for policy in self._config.policies
-            for lesson in teacher.lessons(
-                Source(input="dev", policy=policy), corpus.dev[policy][:DEV_DIALOGUES_IN_A_CHECK], 1
-            )
+            for lesson in teacher.lessons(Source(input="dev", policy=policy), corpus.dev[policy], 1)
         ]
+        turns = sum(len(lesson.branches) for lesson in held_out)
+        dev = drawn(held_out, min(1, DEV_TURNS_IN_A_CHECK["generator"] / max(1, turns)), random)
         return packed(lessons, recipe.batch_size, seed), packed(dev, recipe.batch_size, seed)
 
     def _for_verifier(self, seed: int) -> Batches:

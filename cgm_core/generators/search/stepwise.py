@@ -21,6 +21,16 @@ GPU_ROWS = 256
 MOST_CHARACTERS = 100_000
 
 
+def token_weights(prompt: Prompt, target: Sequence[int], copied_weight: float) -> list[float]:
+    """In the loss. A token counts whole if it is new, or is the first to follow a change."""
+    weights, text = [1.0] * len(target), [*prompt.text_ids, target[-1]]
+    matcher = SequenceMatcher(None, text, target, autojunk=False)
+    for source, start, size in matcher.get_matching_blocks():
+        for place in range(start + bool(source or start), start + size):
+            weights[place] = copied_weight
+    return weights
+
+
 @dataclass(frozen=True)
 class Lesson:
     prompt: Prompt
@@ -29,13 +39,7 @@ class Lesson:
 
     @property
     def weights(self) -> list[float]:
-        """In the loss. A token counts whole if it is new, or is the first to follow a change."""
-        weights, text = [1.0] * len(self.target), [*self.prompt.text_ids, self.target[-1]]
-        matcher = SequenceMatcher(None, text, self.target, autojunk=False)
-        for source, start, size in matcher.get_matching_blocks():
-            for place in range(start + bool(source or start), start + size):
-                weights[place] = self.copied_weight
-        return weights
+        return token_weights(self.prompt, self.target, self.copied_weight)
 
     def __len__(self) -> int:
         return len(self.prompt.ids) + len(self.target)

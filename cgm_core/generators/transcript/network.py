@@ -5,9 +5,11 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.nn.utils.rnn import pad_sequence
 
 from cgm_core.generators.cgm.copy_lm import CopyLM
 from cgm_core.generators.cgm.heads import normalise
+from cgm_core.generators.search.stepwise import token_weights
 from cgm_core.generators.transcript.attention import TREE_ATTENTION, stretches_of
 from cgm_core.generators.transcript.prompter import TranscriptPrompter
 from cgm_core.generators.transcript.teaching import Branch, Lesson, branch_loss, tree_of
@@ -46,9 +48,9 @@ class TranscriptCGM(CopyLM):
 
     def loss(self, batch: Sequence[Lesson]) -> Tensor:
         branches = [branch for lesson in batch for branch in lesson.branches]
-        return branch_loss(branches, *self.score(branches))
+        return branch_loss(branches, *self(branches))
 
-    def score(self, branches: Sequence[Branch]) -> tuple[Tensor, Tensor]:
+    def forward(self, branches: Sequence[Branch]) -> tuple[Tensor, Tensor]:
         """Each branch's log-probability by equation (7), and its verifier's logit."""
         tree, device = tree_of(branches), self.device
         ids, positions = torch.tensor([tree.ids, tree.positions], device=device)
@@ -67,5 +69,8 @@ class TranscriptCGM(CopyLM):
         targets = padded([branch.target for branch in branches], device)[wanted]
         chances = table.gather(1, targets[:, None])[:, 0]
         logs = chances.new_zeros(wanted.shape).masked_scatter(wanted, (chances + TINY).log())
+        if any(branch.copied_weight != 1 for branch in branches):
+            weights = [token_weights(b.prompt, b.target, b.copied_weight) for b in branches]
+            logs = logs * pad_sequence(list(map(logs.new_tensor, weights)), batch_first=True)
         assert self.verifier
         return logs.sum(1), self.verifier(hidden[padded(after, device)], presence(after, device))

@@ -23,6 +23,14 @@ class Branch(NamedTuple):
     target: tuple[int, ...]
     is_right: bool = True  # the generator should learn to write it
     is_sound: bool | None = None  # the verifier's label, if it has one
+    is_anchor: bool = False  # the verifier should go on scoring it as it did at the start
+    copied_weight: float = 1.0  # in the loss, of a token that the text has too
+
+    @property
+    def tokens(self) -> tuple[int, ...]:
+        """All that is read. Only the verifier reads a rewrite's end token."""
+        is_verified = self.is_anchor or self.is_sound is not None
+        return (*self.prompt.ids, *self.target[: None if is_verified else -1])
 
 
 @dataclass(frozen=True)
@@ -40,11 +48,7 @@ def as_lessons(branches: Iterable[Branch]) -> list[Lesson]:
 
 
 def tree_of(branches: Sequence[Branch]) -> Tree:
-    """Only the verifier reads a rewrite's end token."""
-    return Tree(
-        (*branch.prompt.ids, *branch.target[: -1 if branch.is_sound is None else None])
-        for branch in branches
-    )
+    return Tree(branch.tokens for branch in branches)
 
 
 def packed(lessons: Sequence[Lesson], turns: int, seed: int) -> list[list[Lesson]]:

@@ -14,12 +14,12 @@ class Tree:
         self._nodes: dict[tuple[int, int], int] = {}  # by parent and token
         self.ids: list[int] = []
         self.positions: list[int] = []
-        self.paths = [self._add(sequence) for sequence in sequences]
+        self.paths = [self.add(sequence) for sequence in sequences]
 
     def __len__(self) -> int:
         return len(self.ids)
 
-    def _add(self, sequence: Sequence[int]) -> list[int]:
+    def add(self, sequence: Sequence[int]) -> list[int]:
         path, node = [], -1
         for position, token in enumerate(sequence):
             node = self._nodes.setdefault((node, token), len(self.ids))

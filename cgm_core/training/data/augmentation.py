@@ -84,6 +84,7 @@ class Augmenter:
             sample,
             history=other.history[-2:] + sample.history,
             raw_history=other.raw_history[-2:] + sample.raw_history,
+            own=other.own[-2:] + sample.own,
         )
 
     def raw_history(self, sample: Sample) -> Sample:
@@ -101,7 +102,10 @@ class Augmenter:
         """The last two utterances, or as few more as hold the referent. It also trains faster."""
         for size in range(2, len(sample.history)):
             cut = replace(
-                sample, history=sample.history[-size:], raw_history=sample.raw_history[-size:]
+                sample,
+                history=sample.history[-size:],
+                raw_history=sample.raw_history[-size:],
+                own=sample.own[-size:],
             )
             if _is_supported(cut):
                 return cut

@@ -27,6 +27,7 @@ class Sample:
     domain: str | None = None
     same_domain: bool = True
     policy: Policy = "full"
+    own: tuple[bool, ...] = ()  # as in `Example`
 
     @property
     def example(self) -> Example:
@@ -48,8 +49,9 @@ def samples_of(
             if turn.reference and (pair := as_read(gold.focus_on(turn.text), turn.reference)):
                 text, reference = pair
                 switched = bool(domain and turn.domain and turn.domain != domain)
+                example = gold.example(text, turn.role)
                 yield Sample(
-                    history=gold.example(text).history,
+                    history=example.history,
                     raw_history=raw.example(text).history,
                     text=text,
                     reference=reference,
@@ -58,6 +60,7 @@ def samples_of(
                     # A turn that changes subject but points back still needs its history.
                     same_domain=not switched or bool(find_edits(text, reference)),
                     policy=policy,
+                    own=example.own,
                 )
             gold.add(turn)
             raw.add(turn)

@@ -7,33 +7,49 @@ from cgm_core.generators.transcript.prompter import TranscriptPrompter
 from cgm_core.generators.transcript.teaching import Branch, Lesson, as_lessons
 from cgm_core.rewriting.history import History, is_spoken
 from cgm_core.text.edits import apply_edits, find_edits
-from cgm_core.training.data.samples import Dialogue, as_read, drawn
+from cgm_core.training.data.augmentation import Augmenter
+from cgm_core.training.data.corruption import corrupted
+from cgm_core.training.data.samples import Dialogue, Sample, as_read, drawn
 from cgm_core.training.data.verdicts import JudgedTurn
 from cgm_core.verification.rules import is_faithful
-from schemas import Turn
+from schemas import Example
 from schemas.checkpoint import CheckpointConfig
-from schemas.recipe import Source
+from schemas.recipe import GeneratorRecipe, Source
 from schemas.settings import Policy
 from schemas.verdicts import SOUND
 
-# Copying a longer turn costs much and teaches little.
+# Copying a longer turn costs much and teaches little, so these are the first to be left out.
 LONGEST_COMPLETE_TURN = 32
 
 
 class TranscriptTeacher:
-    """`raw_share` of the rewrites stay out of the history, as withheld ones do."""
+    """Augmentations draw other histories and names from `pool`.
+
+    `raw_history` is the share of the rewrites that stay out of the history, as withheld ones do.
+    `anchor_share` of the references that edit become anchors, each with a spoilt copy.
+    """
 
     def __init__(
-        self, config: CheckpointConfig, prompter: TranscriptPrompter, raw_share: float, seed: int
+        self,
+        config: CheckpointConfig,
+        prompter: TranscriptPrompter,
+        recipe: GeneratorRecipe,
+        seed: int,
+        pool: Sequence[Sample] = (),
+        anchor_share: float = 0.0,
     ) -> None:
-        self._config, self._prompter, self._raw_share = config, prompter, raw_share
-        self._random = Random(seed)
+        self._config, self._prompter, self._recipe = config, prompter, recipe
+        self._anchor_share = anchor_share
+        # Two generators, so that changing a turn has no bearing on which turns are drawn.
+        self._random, self._changing = Random(seed), Random(seed + 1)
+        chances = recipe.augmentation.model_copy(update={"raw_history": 0.0})
+        self._augment = Augmenter(chances, pool, self._changing)
 
     def lessons(
         self, source: Source, dialogues: Sequence[Dialogue], passes: float
     ) -> Iterator[Lesson]:
         for dialogue in drawn(dialogues, passes, self._random):
-            yield from as_lessons(self._branches(dialogue, source.policy, source.complete_share))
+            yield from as_lessons(self._branches(dialogue, source))
 
     def judged(self, turns: Iterable[JudgedTurn], policy: Policy) -> list[Lesson]:
         """Good candidates are taught, harmful ones taught against, and all train the verifier."""
@@ -43,36 +59,65 @@ class TranscriptTeacher:
             prompt = self._prompter.build(example, self._config.told(policy))
             for edits, verdict in turn.candidates.items() if self._prompter.fits(prompt) else ():
                 rewrite = apply_edits(example.text, edits)
-                is_right = verdict == "good" and is_faithful(example, rewrite)
+                is_right = verdict == "good" and self._keeps_the_rule(example, rewrite)
                 target = self._prompter.target(prompt, rewrite)
                 branches.append(Branch(prompt, target, is_right, verdict in SOUND))
         return as_lessons(branches)
 
-    def _branches(
-        self, dialogue: Dialogue, policy: Policy, complete_share: float
-    ) -> Iterator[Branch]:
-        shape = self._config.generator
-        history = History(shape.window, shape.history, shape.focus, shape.window_step)
-        for turn in filter(is_spoken, dialogue):
-            if turn.reference and (branch := self._branch(turn, history, policy, complete_share)):
-                yield branch
-            history.add(turn, None if self._random.random() < self._raw_share else turn.reference)
+    def _branches(self, dialogue: Dialogue, source: Source) -> Iterator[Branch]:
+        for sample in self._samples(dialogue, source.policy):
+            if not (branch := self._branch(sample)):
+                continue
+            if not (sample.needs_rewrite or self._is_wanted(branch, source.complete_share)):
+                continue
+            if (changed := self._augment(sample)) != sample and (other := self._branch(changed)):
+                sample, branch = changed, other
+            is_anchor = sample.needs_rewrite and self._changing.random() < self._anchor_share
+            yield from self._anchors(sample, branch) if is_anchor else [branch]
 
-    def _branch(
-        self, turn: Turn, history: History, policy: Policy, complete_share: float
-    ) -> Branch | None:
-        if not (pair := as_read(history.focus_on(turn.text), turn.reference or "")):
+    def _samples(self, dialogue: Dialogue, policy: Policy) -> Iterator[Sample]:
+        shape, raw_share = self._config.generator, self._recipe.augmentation.raw_history
+        history, raw = (
+            History(shape.window, mode, shape.focus, shape.window_step)
+            for mode in (shape.history, "raw")
+        )
+        for turn in filter(is_spoken, dialogue):
+            if turn.reference and (pair := as_read(history.focus_on(turn.text), turn.reference)):
+                text, reference = pair
+                example = history.example(text, turn.role)
+                said = example.history, raw.example(text).history, text, reference
+                yield Sample(*said, turn.dialogue_id, turn.domain, policy=policy, own=example.own)
+            history.add(turn, None if self._random.random() < raw_share else turn.reference)
+            raw.add(turn)
+
+    def _branch(self, sample: Sample) -> Branch | None:
+        own = sample.own if len(sample.own) == len(sample.history) else ()
+        example = self._prompter.fit(Example(sample.history, sample.text, own))
+        lacks_history = self._config.faithfulness.enforce and not example.history
+        if lacks_history or not self._prompter.takes(example):
             return None
         # As edits, a reference keeps the user's own case and punctuation, and so their tokens.
-        text, reference = pair[0], apply_edits(pair[0], find_edits(*pair))
-        example = self._prompter.fit(history.example(text, turn.role))
-        if not (example.history and self._prompter.takes(example)):
-            return None
-        prompt = self._prompter.build(example, self._config.told(policy))
+        reference = apply_edits(sample.text, find_edits(sample.text, sample.reference))
+        prompt = self._prompter.build(example, self._config.told(sample.policy))
         target = self._prompter.target(prompt, reference)
-        if reference == text:
-            wanted = self._random.random() < complete_share and len(target) <= LONGEST_COMPLETE_TURN
-        else:
-            # A reference that adds what the prompt lacks would teach invention.
-            wanted = len(target) <= prompt.max_output and is_faithful(example, reference)
-        return Branch(prompt, target) if wanted else None
+        if sample.needs_rewrite and not (
+            len(target) <= prompt.max_output and self._keeps_the_rule(example, reference)
+        ):
+            return None
+        return Branch(prompt, target, copied_weight=self._recipe.copied_weight)
+
+    def _keeps_the_rule(self, example: Example, rewrite: str) -> bool:
+        """Under the faithfulness rule, a rewrite that breaks it would teach invention."""
+        return not self._config.faithfulness.enforce or is_faithful(example, rewrite)
+
+    def _is_wanted(self, complete: Branch, share: float) -> bool:
+        is_drawn = self._random.random() < share
+        return is_drawn and (share == 1 or len(complete.target) <= LONGEST_COMPLETE_TURN)
+
+    def _anchors(self, sample: Sample, branch: Branch) -> Iterator[Branch]:
+        """The verifier must stay as it was on harmful rewrites too."""
+        yield (anchor := branch._replace(is_anchor=True))
+        first, *others = find_edits(sample.text, sample.reference)
+        if not others and (made := corrupted(sample.example, first, self._changing)):
+            target = self._prompter.target(branch.prompt, apply_edits(sample.text, made[:1]))
+            yield anchor._replace(target=target, is_right=False)

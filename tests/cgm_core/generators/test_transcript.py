@@ -10,12 +10,16 @@ from cgm_core.generators.cgm.packed import Pass
 from cgm_core.generators.protocol import Request
 from cgm_core.generators.transcript.attention import STRETCH_TOKENS, TREE_ATTENTION, stretches_of
 from cgm_core.generators.transcript.generator import TranscriptGenerator
-from cgm_core.generators.transcript.teaching import Branch, tree_of
+from cgm_core.generators.transcript.objective import PART_TOKENS, Objective
+from cgm_core.generators.transcript.teaching import Branch, Lesson, tree_of
 from cgm_core.generators.transcript.tree import Tree
+from cgm_core.rewriting.models import Checkpoint
+from cgm_core.training import trainer
 from cgm_core.training.data.corpus import Corpus
 from cgm_core.training.run import train
 from schemas import Example
 from schemas.checkpoint import GeneratorShape
+from schemas.errors import InputError
 from schemas.recipe import Recipe
 from tests import tiny
 
@@ -29,7 +33,7 @@ def model(request):
 
 
 @pytest.fixture(scope="module")
-def trained(backbones, tmp_path_factory):
+def folder(backbones, tmp_path_factory):
     """It has also been told that "Who is today?" is wrong."""
     folder = tmp_path_factory.mktemp("transcript")
     recipe = Recipe(
@@ -41,7 +45,12 @@ def trained(backbones, tmp_path_factory):
     )
     dialogues = tiny.numbered_dialogues(tiny.NAMES * 8)
     train(recipe, Corpus.read(recipe, lambda _: dialogues), folder / "model", device="cpu")
-    return Rewriter.load(folder / "model", precision="fp32")
+    return folder / "model"
+
+
+@pytest.fixture(scope="module")
+def trained(folder):
+    return Rewriter.load(folder, precision="fp32")
 
 
 def branch(model, history, text, rewrite):
@@ -90,11 +99,70 @@ def test_a_tree_scores_its_branches_as_each_would_be_alone(model):
         branch(model, MET_ADA, "Who is that?", "Who is today?"),
         branch(model, (*MET_ADA, "Who is Ada?", "A friend."), "Thanks.", "Thanks."),
     ]
-    alone = [
-        torch.cat(column) for column in zip(*(model.score([b]) for b in branches), strict=True)
-    ]
-    torch.testing.assert_close(list(model.score(branches)), alone, atol=1e-4, rtol=1e-4)
+    alone = [torch.cat(column) for column in zip(*(model([b]) for b in branches), strict=True)]
+    torch.testing.assert_close(list(model(branches)), alone, atol=1e-4, rtol=1e-4)
     assert len(tree_of(branches)) < sum(len(tree_of([one])) for one in branches) / 2
+
+
+def test_a_long_history_loses_no_more_than_it_must(model):
+    history, prompter = tuple(f"I met {n}.\nGood." for n in range(100)), model.prompter
+    fitted = prompter.fit(Example(history, "Who?"))
+    assert fitted.history == history[-len(fitted.history) :] and prompter.takes(fitted)
+    assert not prompter.takes(Example(history[-len(fitted.history) - 1 :], "Who?"))
+
+
+def test_a_large_batch_is_learnt_in_parts_that_add_up(model, monkeypatch):
+    monkeypatch.setitem(PART_TOKENS, "cpu", 10)
+    said = [(f"I met {name}." + " Good." * 20, "Good.") for name in ("Ada", "Bo")]
+    lessons = [
+        Lesson((branch(model, one, "Who?", "Who is Bo?"), branch(model, one, "Bye", "Bye")))
+        for one in said
+    ]
+    parts = list(Objective(model)(lessons))
+    assert len(parts) == len(said)
+    torch.testing.assert_close(sum(parts), model.loss(lessons))
+
+
+def test_copied_tokens_may_count_for_less(model):
+    whole = branch(model, MET_ADA, "Who is that?", "Who is Ada?")
+    chances, _ = model([whole._replace(copied_weight=weight) for weight in (1, 0.5, 0)])
+    assert chances[0] < chances[2] < 0
+    torch.testing.assert_close(chances[1], chances[::2].mean())
+
+
+def test_going_on_without_verdicts_keeps_the_heads_scores(folder, tmp_path, monkeypatch):
+    dialogues = [
+        [replace(turn, reference=turn.reference.replace("?", " today?")) for turn in turns[::2]]
+        for turns in tiny.numbered_dialogues(tiny.NAMES * 4)
+    ]
+    recipe = Recipe(
+        start_from=str(folder),
+        sources=[{"input": "copy task", "dev_share": 0.01}],
+        gate={"enabled": False},
+        generator={"learning_rate": 3e-3, "checks": 1},
+    )
+
+    def scores(path):
+        model = Checkpoint.load(path).generator
+        met = [((f"I met {name} today.",), f"Who is {name} today?") for name in tiny.NAMES]
+        return model([branch(model, history, "Who is that?", said) for history, said in met])
+
+    def after_training(name):
+        train(recipe, Corpus.read(recipe, lambda _: dialogues), tmp_path / name, device="cpu")
+        return scores(tmp_path / name)
+
+    chances, before = scores(folder)
+    learnt, anchored = after_training("anchored")
+    monkeypatch.setattr(trainer, "ANCHOR_SHARE", 0)
+    _, loose = after_training("loose")
+    assert (learnt > chances).all()
+    assert (anchored - before).abs().mean() < (loose - before).abs().mean() / 2
+
+
+def test_a_threshold_at_which_it_could_make_no_edit_is_refused(folder, tmp_path):
+    recipe = Recipe(start_from=str(folder), gate={"enabled": False}, thresholds={"insist_below": 0})
+    with pytest.raises(InputError, match="makes no edit"):
+        train(recipe, Corpus.read(recipe, list), tmp_path)
 
 
 def test_it_learns_the_copy_task(trained):

@@ -116,6 +116,13 @@ def test_going_on_without_verdicts_keeps_the_verifier_and_its_calibration(folder
     assert (tmp_path / weights).read_bytes() == (folder / weights).read_bytes()
 
 
+def test_a_new_generator_is_calibrated_anew(folder, backbones, tmp_path):
+    generator = {"backbone": backbones["llama"], "prompt": "transcript"}
+    recipe = Recipe(start_from=str(folder), sources=[UNTRAINED], generator=generator)
+    train(recipe, Corpus.read(recipe, lambda _: DIALOGUES[:45]), tmp_path, device="cpu")
+    assert read_config(tmp_path).calibration.with_gate != read_config(folder).calibration.with_gate
+
+
 def test_a_bad_verdict_names_its_line(tmp_path):
     path = tiny.write_verdicts(tmp_path / "verdicts.jsonl", ["Ada", "Bo"])
     path.write_text("great".join(path.read_text().rsplit("wrong", 1)))
