@@ -23,7 +23,6 @@ from benchmarks.recording import Output, Recording, SteeredSearch
 from cgm_core.generators.cgm import edit_decoder
 from cgm_core.generators.cgm.copy_lm import CopyLM
 from cgm_core.generators.search.tokens import Prompt
-from cgm_core.generators.transcript.network import VerifierHead
 from cgm_core.kernels.precision import choose_device, choose_precision
 from schemas.checkpoint import GeneratorShape
 
@@ -51,9 +50,7 @@ def random_model(shape: str) -> CopyLM:
         tie_word_embeddings=True,
     )
     torch.manual_seed(0)
-    model = CopyLM(AutoModelForCausalLM.from_config(config), GeneratorShape(lora_rank=0))
-    model.verifier = VerifierHead(width)
-    return model
+    return CopyLM(AutoModelForCausalLM.from_config(config), GeneratorShape(lora_rank=0))
 
 
 def first_dialogues(recording: Recording, turns: int) -> list[Mapping[Prompt, Output]]:

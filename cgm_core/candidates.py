@@ -11,4 +11,3 @@ class Candidate(NamedTuple):
     ended: bool = True  # False where the generator ran out of room
     unchanged: float | None = None  # the generator's chance that the text needs no edit
     is_proposal: bool = False  # one of the request's, which the generator only scored
-    soundness: float | None = None  # the logit of the generator's verifier head, if it has one

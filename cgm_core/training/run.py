@@ -88,7 +88,7 @@ def _calibrated(
     before = checkpoint.config.calibration_of(policy).model_copy(update=given)
     dev = Random(0).sample(corpus.dev[policy], min(len(corpus.dev[policy]), goals.dialogues))
     verdicts = corpus.verdicts if goals.sound else None
-    # The parent's weights rest on its generator's chances, and on that one's verifier head.
+    # The parent's weights rest on its own generator's chances.
     still_fits = keeps_generator and before.with_gate
     if policy == "full" and checkpoint.verifier and still_fits and not verdicts:
         say("confidence keeps its calibration: references cannot tell which rewrites are sound")

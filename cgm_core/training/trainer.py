@@ -9,7 +9,6 @@ from typing import Any
 from cgm_core.gate.classifier import length
 from cgm_core.generators.editor.editor import Editor
 from cgm_core.generators.transcript.network import TranscriptCGM
-from cgm_core.generators.transcript.objective import Objective
 from cgm_core.generators.transcript.teaching import packed
 from cgm_core.kernels.frozen import sped_up
 from cgm_core.rewriting.models import Checkpoint
@@ -26,8 +25,6 @@ from schemas.recipe import Augmentation, Recipe, Source
 
 DEV_TURNS_IN_A_CHECK = {"generator": 240, "gate": 960}
 VERIFIER_BATCHES_IN_A_CHECK = 30
-# An anchor costs a second forward pass.
-ANCHOR_SHARE = 0.5
 
 Report = Callable[[str, Progress], None]
 # For training, and for the dev loss.
@@ -64,8 +61,7 @@ class Trainer:
                 "a t- or l- preset without a vocabulary can write no others in any case"
             )
         rate = schedule.learning_rate or self._usual_rate(name)
-        # Made before the loop, which may restore the weights of a later step.
-        losses = Objective(model) if isinstance(model, TranscriptCGM) else None
+        losses = model.losses if isinstance(model, TranscriptCGM) else None
         loop = Loop(model, schedule, rate, seed, self._folder / f"{name}.safetensors", losses)
         with sped_up(model, schedule.precision, schedule.frozen_layers):
             if self._is_inherited(name):
@@ -118,10 +114,7 @@ class Trainer:
         plain = Augmentation(raw_history=recipe.augmentation.raw_history)
         groups = [] if recipe.augmentation == plain else self._samples[0]
         pool = [sample for source, own in groups if source.generator_passes for sample in own]
-        # With no verdicts to learn from, the verifier head would drift under `confidence`.
-        learns_verdicts = corpus.verdicts and recipe.judged_share
-        is_anchored = self._is_inherited("generator") and not learns_verdicts
-        teacher = new_teacher(recipe, pool=pool, anchor_share=ANCHOR_SHARE * is_anchored)
+        teacher = new_teacher(recipe, pool=pool)
         lessons: list[Any] = []
         for source, dialogues in corpus.training:
             lessons += teacher.lessons(source, dialogues, recipe.epochs * source.generator_passes)

@@ -26,7 +26,6 @@ class Evidence(NamedTuple):
     agreement: float | None = None  # with the other model's candidate, where both made one
     rescored: float | None = None  # the generator's chance of the editor's candidate
     verifier: float | None = None  # the cross-encoder's logit of being sound
-    own_verifier: float | None = None  # the same, by the generator's head
     completes_turn: float = 1.0  # the cross-encoder's chance of that, if the rewrite is sound
 
     def features(self) -> Features:
@@ -50,7 +49,6 @@ class Evidence(NamedTuple):
                 "reach": self.reach,
                 "agreement": self.agreement,
                 "verifier": self.verifier,
-                "own_verifier": self.own_verifier,
             }
         if self.changed and self.unchanged is not None:
             features["any_edit"] = logit(1 - self.unchanged)
@@ -71,7 +69,7 @@ class Evidence(NamedTuple):
     def alone(self) -> "Evidence":
         """As it would be, had the other model not run."""
         if self.by_editor:
-            return self._replace(unchanged=None, agreement=None, rescored=None, own_verifier=None)
+            return self._replace(unchanged=None, agreement=None, rescored=None)
         return self._replace(need=None, aim=None, reach=None, agreement=None)
 
 

@@ -91,7 +91,6 @@ class Examiner:
             agreement=agreement(own[0]),
             unchanged=own[0].evidence.unchanged,
             rescored=math.prod(rescored.probabilities) if rescored else None,
-            own_verifier=rescored.soundness if rescored else None,
         )
         own = [f._replace(evidence=f.evidence._replace(agreement=agreement(f))) for f in own]
         return [*own, edited._replace(evidence=evidence)]
@@ -115,7 +114,6 @@ class Examiner:
             edits=len(edits),
             replaced_words=sum(len(text[edit.start : edit.end].split()) for edit in edits),
             opens_turn=bool(edits) and edits[0].start == 0,
-            own_verifier=candidate.soundness,
         )
         if case.relevance is not None:
             added = _added_roots(case, edits)

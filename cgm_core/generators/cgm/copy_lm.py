@@ -26,7 +26,6 @@ class CopyLM(nn.Module):
         self.lm = lm
         self.context: int = getattr(lm.config, "max_position_embeddings", 2048)
         self.head = HEADS[shape.head](lm.get_output_embeddings().in_features)
-        self.verifier: nn.Module | None = None
         # Faster stand-ins for the layers and the LM head, which `prepare` may set.
         self.fused: FusedLlama | None = None
         self.int8_head: Product | None = None

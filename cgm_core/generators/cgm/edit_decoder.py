@@ -16,13 +16,13 @@ from torch.nn.utils.rnn import pad_sequence
 from cgm_core.generators.cgm.budget import Budget, bytes_in_a_cell
 from cgm_core.generators.cgm.codec import Codec
 from cgm_core.generators.cgm.copy_lm import CopyLM
-from cgm_core.generators.cgm.edit_search import EditSearch, Hypothesis, NextToken
+from cgm_core.generators.cgm.edit_search import EditSearch, NextToken
 from cgm_core.generators.cgm.heads import Memory
 from cgm_core.generators.cgm.packed import FAMILIES
 from cgm_core.generators.cgm.prefix_cache import PrefixCache, Rereader
 from cgm_core.generators.search.tokens import Decoded, Finished, Prompt
 from cgm_core.kernels.isolation import in_isolation
-from cgm_core.kernels.tensors import padded, presence
+from cgm_core.kernels.tensors import padded
 
 TOKENS_CONSIDERED = 4
 # Of a pass's tokens, so that its table of [N, V] probabilities stays small.
@@ -88,9 +88,7 @@ class EditDecoder:
         """For each turn its candidates, or None while its search goes on."""
         if searching := [row for row in rows if row.search.live]:
             self._search(searching)
-        done = [row.search for row in rows if not row.search.live]
-        outputs = iter(self._outputs(done))
-        return [None if row.search.live else next(outputs) for row in rows]
+        return [None if row.search.live else self._outputs(row.search) for row in rows]
 
     def _search(self, rows: list[Row]) -> None:
         live = [(row, hypothesis) for row in rows for hypothesis in row.search.live]
@@ -145,34 +143,17 @@ class EditDecoder:
         )
         return [list(islice(distributions, len(own))) for own in cells]
 
-    def _outputs(self, searches: list[EditSearch]) -> list[tuple[Decoded, ...]]:
-        for search in searches:
-            search.finished.sort(key=lambda one: (bool(one.forced), -math.prod(one.chances)))
-        ended = [(search.prompt, one) for search in searches for one in search.finished]
-        soundness = iter(self._soundness(ended))
-        return [
-            tuple(
-                Decoded(
-                    one.ids[: -1 if one.ids[-1] == self._codec.end_id else None],
-                    one.chances,
-                    search.unchanged,
-                    is_proposal=bool(one.forced),
-                    soundness=next(soundness),
-                )
-                for one in search.finished
+    def _outputs(self, search: EditSearch) -> tuple[Decoded, ...]:
+        ranked = sorted(search.finished, key=lambda h: (bool(h.forced), -math.prod(h.chances)))
+        return tuple(
+            Decoded(
+                one.ids[: -1 if one.ids[-1] == self._codec.end_id else None],
+                one.chances,
+                search.unchanged,
+                is_proposal=bool(one.forced),
             )
-            for search in searches
-        ]
-
-    def _soundness(self, ended: list[tuple[Prompt, Hypothesis]]) -> Sequence[float | None]:
-        if not (ended and self._model.verifier):
-            return [None] * len(ended)
-        paths = self._cache.read([(*prompt.ids, *one.ids) for prompt, one in ended])
-        cells = [path[len(prompt.ids) :] for path, (prompt, _) in zip(paths, ended, strict=True)]
-        logits = self._model.verifier(
-            self._cache.states(cells), presence(cells, self._model.device)
+            for one in ranked
         )
-        return list(logits.tolist())
 
 
 def _cells(prompt: Prompt) -> int:

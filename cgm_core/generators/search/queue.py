@@ -47,5 +47,4 @@ class TokenQueue:
             output.ended,
             output.unchanged,
             output.is_proposal,
-            output.soundness,
         )

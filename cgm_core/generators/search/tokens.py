@@ -58,7 +58,6 @@ class Decoded(NamedTuple):
     probabilities: tuple[float, ...]  # of each token chosen, the end token included
     unchanged: float | None = None  # of the text itself, where it was measured
     is_proposal: bool = False
-    soundness: float | None = None
 
     @property
     def ended(self) -> bool:

@@ -1,14 +1,12 @@
 """What the transcript model is trained on: references, and verdicts on candidate rewrites."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from random import Random
 from typing import NamedTuple
 
-import torch
 from torch import Tensor
-from torch.nn.functional import binary_cross_entropy_with_logits
 
 from cgm_core.generators.search.tokens import Prompt
 from cgm_core.generators.transcript.tree import Tree
@@ -21,16 +19,13 @@ class Branch(NamedTuple):
 
     prompt: Prompt
     target: tuple[int, ...]
-    is_right: bool = True  # the generator should learn to write it
-    is_sound: bool | None = None  # the verifier's label, if it has one
-    is_anchor: bool = False  # the verifier should go on scoring it as it did at the start
+    is_right: bool = True  # else it is harmful
     copied_weight: float = 1.0  # in the loss, of a token that the text has too
 
     @property
     def tokens(self) -> tuple[int, ...]:
-        """All that is read. Only the verifier reads a rewrite's end token."""
-        is_verified = self.is_anchor or self.is_sound is not None
-        return (*self.prompt.ids, *self.target[: None if is_verified else -1])
+        """All that is read, which is all but the end token."""
+        return (*self.prompt.ids, *self.target[:-1])
 
 
 @dataclass(frozen=True)
@@ -61,8 +56,24 @@ def packed(lessons: Sequence[Lesson], turns: int, seed: int) -> list[list[Lesson
     return batches
 
 
-def branch_loss(branches: Sequence[Branch], log_chances: Tensor, soundness: Tensor) -> Tensor:
-    """A mean over turns, from each branch's log-probability and verifier's logit.
+def in_parts(turns: Iterable[Sequence[Branch]], most_tokens: int) -> Iterator[list[Branch]]:
+    """A part overruns rather than end where the next turn would have to read its history again."""
+    part: list[Branch] = []
+    tree = Tree()
+    for turn in turns:
+        size, prompt = len(tree), turn[0].prompt.ids
+        tree.add(prompt)
+        if part and len(tree) > most_tokens and len(tree) - size > len(prompt) / 2:
+            yield part
+            part, tree = [], Tree()
+        part += turn
+        for branch in turn:
+            tree.add(branch.tokens)
+    yield part
+
+
+def branch_loss(branches: Sequence[Branch], log_chances: Tensor) -> Tensor:
+    """A sum over turns, from each branch's log-probability.
 
     The right rewrites of a turn should be likely, and likelier than its harmful ones.
     """
@@ -71,12 +82,6 @@ def branch_loss(branches: Sequence[Branch], log_chances: Tensor, soundness: Tens
         turns.setdefault(branch.prompt, []).append(index)
     loss = log_chances.new_zeros(())
     for own in turns.values():
-        right = [index for index in own if branches[index].is_right]
-        harmful = [index for index in own if branches[index].is_sound is False]
-        if right:
-            of_right = log_chances[right].logsumexp(0)
-            loss = loss - of_right + (log_chances[right + harmful].logsumexp(0) - of_right)
-    if judged := [index for index, b in enumerate(branches) if b.is_sound is not None]:
-        labels = torch.tensor([float(bool(branches[i].is_sound)) for i in judged]).to(soundness)
-        loss = loss + binary_cross_entropy_with_logits(soundness[judged], labels, reduction="sum")
-    return loss / len(turns)
+        of_right = log_chances[[index for index in own if branches[index].is_right]].logsumexp(0)
+        loss = loss - of_right + (log_chances[own].logsumexp(0) - of_right)
+    return loss

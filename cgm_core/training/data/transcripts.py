@@ -8,7 +8,6 @@ from cgm_core.generators.transcript.teaching import Branch, Lesson, as_lessons
 from cgm_core.rewriting.history import History, is_spoken
 from cgm_core.text.edits import apply_edits, find_edits
 from cgm_core.training.data.augmentation import Augmenter
-from cgm_core.training.data.corruption import corrupted
 from cgm_core.training.data.samples import Dialogue, Sample, as_read, drawn
 from cgm_core.training.data.verdicts import JudgedTurn
 from cgm_core.verification.rules import is_faithful
@@ -26,7 +25,6 @@ class TranscriptTeacher:
     """Augmentations draw other histories and names from `pool`.
 
     `raw_history` is the share of the rewrites that stay out of the history, as withheld ones do.
-    `anchor_share` of the references that edit become anchors, each with a spoilt copy.
     """
 
     def __init__(
@@ -36,14 +34,12 @@ class TranscriptTeacher:
         recipe: GeneratorRecipe,
         seed: int,
         pool: Sequence[Sample] = (),
-        anchor_share: float = 0.0,
     ) -> None:
         self._config, self._prompter, self._recipe = config, prompter, recipe
-        self._anchor_share = anchor_share
-        # Two generators, so that changing a turn has no bearing on which turns are drawn.
-        self._random, self._changing = Random(seed), Random(seed + 1)
+        self._random = Random(seed)
         chances = recipe.augmentation.model_copy(update={"raw_history": 0.0})
-        self._augment = Augmenter(chances, pool, self._changing)
+        # A generator of its own, so that changing a turn has no bearing on which turns are drawn.
+        self._augment = Augmenter(chances, pool, Random(seed + 1))
 
     def lessons(
         self, source: Source, dialogues: Sequence[Dialogue], passes: float
@@ -52,16 +48,19 @@ class TranscriptTeacher:
             yield from as_lessons(self._branches(dialogue, source))
 
     def judged(self, turns: Iterable[JudgedTurn], policy: Policy) -> list[Lesson]:
-        """Good candidates are taught, harmful ones taught against, and all train the verifier."""
+        """Good candidates are taught, and harmful ones taught against."""
         branches = []
         for turn in turns:
             example = self._prompter.fit(turn.example)
             prompt = self._prompter.build(example, self._config.told(policy))
+            own = []
             for edits, verdict in turn.candidates.items() if self._prompter.fits(prompt) else ():
                 rewrite = apply_edits(example.text, edits)
                 is_right = verdict == "good" and self._keeps_the_rule(example, rewrite)
-                target = self._prompter.target(prompt, rewrite)
-                branches.append(Branch(prompt, target, is_right, verdict in SOUND))
+                if is_right or verdict not in SOUND:
+                    own.append(Branch(prompt, self._prompter.target(prompt, rewrite), is_right))
+            if any(branch.is_right for branch in own):
+                branches += own
         return as_lessons(branches)
 
     def _branches(self, dialogue: Dialogue, source: Source) -> Iterator[Branch]:
@@ -70,10 +69,8 @@ class TranscriptTeacher:
                 continue
             if not (sample.needs_rewrite or self._is_wanted(branch, source.complete_share)):
                 continue
-            if (changed := self._augment(sample)) != sample and (other := self._branch(changed)):
-                sample, branch = changed, other
-            is_anchor = sample.needs_rewrite and self._changing.random() < self._anchor_share
-            yield from self._anchors(sample, branch) if is_anchor else [branch]
+            changed = self._augment(sample)
+            yield (changed != sample and self._branch(changed)) or branch
 
     def _samples(self, dialogue: Dialogue, policy: Policy) -> Iterator[Sample]:
         shape, raw_share = self._config.generator, self._recipe.augmentation.raw_history
@@ -113,11 +110,3 @@ class TranscriptTeacher:
     def _is_wanted(self, complete: Branch, share: float) -> bool:
         is_drawn = self._random.random() < share
         return is_drawn and (share == 1 or len(complete.target) <= LONGEST_COMPLETE_TURN)
-
-    def _anchors(self, sample: Sample, branch: Branch) -> Iterator[Branch]:
-        """The verifier must stay as it was on harmful rewrites too."""
-        yield (anchor := branch._replace(is_anchor=True))
-        first, *others = find_edits(sample.text, sample.reference)
-        if not others and (made := corrupted(sample.example, first, self._changing)):
-            target = self._prompter.target(branch.prompt, apply_edits(sample.text, made[:1]))
-            yield anchor._replace(target=target, is_right=False)

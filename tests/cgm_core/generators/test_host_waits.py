@@ -10,7 +10,6 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from cgm_core.generators.cgm.budget import Budget
 from cgm_core.generators.cgm.edit_decoder import EditDecoder
 from cgm_core.generators.cgm.prefix_cache import PrefixCache
-from cgm_core.generators.transcript.network import VerifierHead
 from schemas import Example
 from tests import tiny
 
@@ -30,7 +29,6 @@ class NoMaskedWrites(TorchDispatchMode):
 def copies_in_each_pass(make_model, monkeypatch):
     """`tolist` gives made-up values, and any other reading raises."""
     model, copies, tensor = make_model(added_tokens=2), Counter(), torch.tensor
-    model.verifier = VerifierHead(model.lm.config.hidden_size)
     model.prepare(META, "fp32")
     proposal = model.prompter.target(None, "Who is Ada today?")
     tolist = torch.Tensor.tolist
@@ -65,10 +63,9 @@ def copies_in_each_pass(make_model, monkeypatch):
 
 
 def test_the_host_waits_as_often_for_twenty_rows_as_for_two(copies_in_each_pass):
-    *searching, last = passes = copies_in_each_pass(20)
+    passes = copies_in_each_pass(20)
     assert passes == copies_in_each_pass(2)
-    assert {one["to the host"] for one in searching} == {2}
-    assert last["to the host"] == 3, "the pass in which turns end also reads their soundness"
+    assert {one["to the host"] for one in passes} == {2}
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """The CGM that reads a dialogue as one transcript."""
 
+import math
 from dataclasses import replace
 
 import pytest
@@ -10,11 +11,9 @@ from cgm_core.generators.cgm.packed import Pass
 from cgm_core.generators.protocol import Request
 from cgm_core.generators.transcript.attention import STRETCH_TOKENS, TREE_ATTENTION, stretches_of
 from cgm_core.generators.transcript.generator import TranscriptGenerator
-from cgm_core.generators.transcript.objective import PART_TOKENS, Objective
-from cgm_core.generators.transcript.teaching import Branch, Lesson, tree_of
+from cgm_core.generators.transcript.network import PART_TOKENS
+from cgm_core.generators.transcript.teaching import Branch, Lesson, branch_loss, tree_of
 from cgm_core.generators.transcript.tree import Tree
-from cgm_core.rewriting.models import Checkpoint
-from cgm_core.training import trainer
 from cgm_core.training.data.corpus import Corpus
 from cgm_core.training.run import train
 from schemas import Example
@@ -55,7 +54,7 @@ def trained(folder):
 
 def branch(model, history, text, rewrite):
     prompt = model.prompter.build(Example(history, text))
-    return Branch(prompt, model.prompter.target(prompt, rewrite), is_sound=True)
+    return Branch(prompt, model.prompter.target(prompt, rewrite))
 
 
 @pytest.mark.parametrize("typed", ["a\nAgent: b", "a\r\nIn full: b", "a\u2028User: b", tiny.END])
@@ -93,14 +92,13 @@ def test_each_stretch_of_a_tree_reads_as_in_the_backbones_own_attention(model, m
 
 
 def test_a_tree_scores_its_branches_as_each_would_be_alone(model):
-    torch.nn.init.normal_(model.verifier.fault.weight)
     branches = [
         branch(model, MET_ADA, "Who is that?", "Who is Ada?"),
         branch(model, MET_ADA, "Who is that?", "Who is today?"),
         branch(model, (*MET_ADA, "Who is Ada?", "A friend."), "Thanks.", "Thanks."),
     ]
-    alone = [torch.cat(column) for column in zip(*(model([b]) for b in branches), strict=True)]
-    torch.testing.assert_close(list(model(branches)), alone, atol=1e-4, rtol=1e-4)
+    alone = torch.cat([model([one]) for one in branches])
+    torch.testing.assert_close(model(branches), alone, atol=1e-4, rtol=1e-4)
     assert len(tree_of(branches)) < sum(len(tree_of([one])) for one in branches) / 2
 
 
@@ -112,51 +110,30 @@ def test_a_long_history_loses_no_more_than_it_must(model):
 
 
 def test_a_large_batch_is_learnt_in_parts_that_add_up(model, monkeypatch):
-    monkeypatch.setitem(PART_TOKENS, "cpu", 10)
     said = [(f"I met {name}." + " Good." * 20, "Good.") for name in ("Ada", "Bo")]
     lessons = [
         Lesson((branch(model, one, "Who?", "Who is Bo?"), branch(model, one, "Bye", "Bye")))
         for one in said
     ]
-    parts = list(Objective(model)(lessons))
+    [whole] = model.losses(lessons)
+    monkeypatch.setitem(PART_TOKENS, "cpu", 10)
+    parts = list(model.losses(lessons))
     assert len(parts) == len(said)
-    torch.testing.assert_close(sum(parts), model.loss(lessons))
+    torch.testing.assert_close(sum(parts), whole)
+
+
+def test_a_likely_harmful_rewrite_adds_to_the_loss(model):
+    right, wrong = (branch(model, MET_ADA, "Who is that?", f"Who is {n}?") for n in ("Ada", "Bo"))
+    branches = [right, wrong._replace(is_right=False)]
+    losses = [branch_loss(branches, torch.tensor([0.5, other]).log()) for other in (0.0, 0.5)]
+    torch.testing.assert_close(torch.stack(losses), torch.tensor([2.0, 4.0]).log())
 
 
 def test_copied_tokens_may_count_for_less(model):
     whole = branch(model, MET_ADA, "Who is that?", "Who is Ada?")
-    chances, _ = model([whole._replace(copied_weight=weight) for weight in (1, 0.5, 0)])
+    chances = model([whole._replace(copied_weight=weight) for weight in (1, 0.5, 0)])
     assert chances[0] < chances[2] < 0
     torch.testing.assert_close(chances[1], chances[::2].mean())
-
-
-def test_going_on_without_verdicts_keeps_the_heads_scores(folder, tmp_path, monkeypatch):
-    dialogues = [
-        [replace(turn, reference=turn.reference.replace("?", " today?")) for turn in turns[::2]]
-        for turns in tiny.numbered_dialogues(tiny.NAMES * 4)
-    ]
-    recipe = Recipe(
-        start_from=str(folder),
-        sources=[{"input": "copy task", "dev_share": 0.01}],
-        gate={"enabled": False},
-        generator={"learning_rate": 3e-3, "checks": 1},
-    )
-
-    def scores(path):
-        model = Checkpoint.load(path).generator
-        met = [((f"I met {name} today.",), f"Who is {name} today?") for name in tiny.NAMES]
-        return model([branch(model, history, "Who is that?", said) for history, said in met])
-
-    def after_training(name):
-        train(recipe, Corpus.read(recipe, lambda _: dialogues), tmp_path / name, device="cpu")
-        return scores(tmp_path / name)
-
-    chances, before = scores(folder)
-    learnt, anchored = after_training("anchored")
-    monkeypatch.setattr(trainer, "ANCHOR_SHARE", 0)
-    _, loose = after_training("loose")
-    assert (learnt > chances).all()
-    assert (anchored - before).abs().mean() < (loose - before).abs().mean() / 2
 
 
 def test_a_threshold_at_which_it_could_make_no_edit_is_refused(folder, tmp_path):
@@ -171,14 +148,14 @@ def test_it_learns_the_copy_task(trained):
     assert {own[4].rewrite for own in rows} == {"Thanks."}
 
 
-def test_its_head_learns_the_verdicts_and_scores_another_models_rewrite(trained):
+def test_it_scores_another_models_rewrite(trained):
     queue, answers = trained._checkpoint.generator.queue(1), []
     queue.submit(Request(Example(MET_ADA, "Who is that?"), None, 0.9, 1, ("Who is today?",)))
     while not answers:
         answers = queue.advance()
     [(_, (own, proposal))] = answers
     assert (own.text, proposal.text) == ("Who is Ada?", "Who is today?")
-    assert own.soundness > 0 > proposal.soundness
+    assert math.prod(own.probabilities) > 0.5 > 0.05 > math.prod(proposal.probabilities)
 
 
 def test_a_dialogue_is_read_once(trained, monkeypatch):
