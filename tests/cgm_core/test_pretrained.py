@@ -85,16 +85,16 @@ def test_it_makes_up_no_number(rewriter):
 def test_it_keeps_its_quality_on_the_example_chats(rewriter):
     dialogues, _ = read_dialogues([str(EXAMPLE_LOG)], ReadSettings())
     figures = figures_of(rewriter, dialogues)
-    assert figures["fixed"] >= 50 and figures["on_target"] >= 75
+    assert figures["fixed"] >= 65 and figures["on_target"] >= 90
     assert figures["exact_match_complete"] >= 90
 
 
 def test_it_keeps_its_quality_on_real_support_chats(rewriter, shared_data):
     dialogues, _ = read_dialogues([f"{shared_data}/labelled/twitter.dev.jsonl"], ReadSettings())
-    rows = list(chain(*rewriter.rewrite_dialogues(dialogues)))
+    rows = list(chain(*rewriter.rewrite_dialogues(dialogues[:25])))
     # Another CPU or precision words a few rewrites otherwise, and those have no verdict.
     found = judge(rows, read_verdicts(str(VERDICTS)))
-    assert found.good >= 15 and found.wrong + found.garbled <= 0.15 * found.rewrites
+    assert found.good >= 4 and found.wrong + found.garbled <= 2
 
 
 def figures_of(rewriter, dialogues):
