@@ -11,6 +11,7 @@ from pathlib import Path
 from benchmarks.bench import header, row
 from cgm_core.checkpoint.contents import locate
 from cgm_core.gate.classifier import length
+from cgm_core.generators.transcript.network import TranscriptCGM
 from cgm_core.generators.transcript.teaching import packed
 from cgm_core.kernels.frozen import layers_of, sped_up
 from cgm_core.kernels.precision import choose_precision
@@ -25,12 +26,17 @@ from schemas.recipe import Augmentation, GeneratorRecipe, Source
 FROZEN_LAYERS = 8
 
 
+def learn(model, batch) -> None:
+    for part in model.losses(batch) if isinstance(model, TranscriptCGM) else [model.loss(batch)]:
+        part.backward()
+
+
 def rate(model, batches) -> str:
     """The first batch warms up."""
-    model.train().loss(batches[0]).backward()
+    learn(model.train(), batches[0])
     start = time.perf_counter()
     for batch in batches[1:]:
-        model.loss(batch).backward()
+        learn(model, batch)
     seconds = time.perf_counter() - start
     # A transcript's lesson is a dialogue, with a branch for each of its turns.
     turns = sum(len(getattr(one, "branches", [one])) for batch in batches[1:] for one in batch)
