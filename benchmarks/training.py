@@ -11,7 +11,6 @@ from pathlib import Path
 from benchmarks.bench import header, row
 from cgm_core.checkpoint.contents import locate
 from cgm_core.gate.classifier import length
-from cgm_core.generators.transcript.network import TranscriptCGM
 from cgm_core.generators.transcript.teaching import packed
 from cgm_core.kernels.frozen import layers_of, sped_up
 from cgm_core.kernels.precision import choose_precision
@@ -19,7 +18,7 @@ from cgm_core.rewriting.models import Checkpoint
 from cgm_core.training.data.lessons import Group, Mix, Teacher
 from cgm_core.training.data.samples import samples_of
 from cgm_core.training.data.transcripts import TranscriptTeacher
-from cgm_core.training.loop import in_batches
+from cgm_core.training.loop import in_batches, losses_of
 from pipelines.readers import ReadSettings, read_dialogues
 from schemas.recipe import Augmentation, GeneratorRecipe, Source
 
@@ -27,7 +26,7 @@ FROZEN_LAYERS = 8
 
 
 def learn(model, batch) -> None:
-    for part in model.losses(batch) if isinstance(model, TranscriptCGM) else [model.loss(batch)]:
+    for part in losses_of(model, batch):
         part.backward()
 
 

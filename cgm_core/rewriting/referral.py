@@ -10,7 +10,6 @@ from cgm_core.kernels.isolation import in_isolation
 from cgm_core.rewriting.history import History
 from cgm_core.rewriting.outcome import Outcome
 from cgm_core.rewriting.routing import needs_llm
-from cgm_core.rewriting.steps import case_of
 from cgm_core.text.focus import Focus, spoken
 from cgm_core.verification.confidence import sigmoid
 from cgm_core.verification.examination import Case, Examiner, Finding
@@ -30,9 +29,10 @@ class Referred:
     local: Outcome
 
     def case(self, candidates: tuple[Candidate, ...]) -> Case:
-        sent = self.history.narrowed().uncut(self.focus.text, self.turn.role)
-        case = case_of(self.turn, self.history, self.focus.text, candidates)
-        return replace(case, dialogue=sent, by_llm=True)
+        """The rules hold an answer to what the LLM was sent."""
+        sent, text, role = self.history.narrowed(), self.focus.text, self.turn.role
+        said, read = sent.uncut(text, role), sent.example(text, role)
+        return Case(said, read, self.history.secrets, generated=candidates, by_llm=True)
 
 
 class Referral:

@@ -180,18 +180,10 @@ def _context(job: Job, review: Review) -> tuple[Term, ...]:
     return find_context(said, needed, same_domain, review.relevance or {}, job.history.secrets)
 
 
-def case_of(turn: Turn, history: History, text: str, generated: tuple[Candidate, ...]) -> Case:
-    """What the verification step needs of any model's candidates for `text`."""
-    return Case(
-        dialogue=history.uncut(text, turn.role),
-        model_input=history.narrowed().example(text, turn.role),
-        secrets=history.secrets,
-        generated=generated,
-    )
-
-
 def _case(job: Job, generated: tuple[Candidate, ...]) -> Case:
-    case = case_of(job.turn, job.history, job.example.text, generated)
+    history, text, role = job.history, job.example.text, job.turn.role
+    said, read = history.uncut(text, role), history.narrowed().example(text, role)
+    case = Case(said, read, history.secrets, generated=generated)
     if (review := job.review) is None:
         return case
     relevance = review.relevance if review.proposal else None

@@ -19,7 +19,6 @@ from schemas.errors import InputError
 from schemas.recipe import Schedule
 
 Lesson = TypeVar("Lesson")
-Losses = Callable[[Any], Iterable[Tensor]]
 
 SECONDS_BETWEEN_SAVES = 60
 WARMUP_SHARE = 0.04
@@ -57,22 +56,17 @@ def in_batches(
     return batches
 
 
-class Loop:
-    """Trains a model that has a `loss(batch)`, keeping its place in `state_file`.
+def losses_of(model: Any, batch: Sequence[Any]) -> Iterable[Tensor]:
+    """A batch's loss, in parts where the model has them, so that one is in memory at a time."""
+    return model.losses(batch) if hasattr(model, "losses") else [model.loss(batch)]
 
-    `losses` may give a batch's loss in parts instead, so that only one is in memory at a time.
-    """
+
+class Loop:
+    """Trains a model, keeping its place in `state_file`."""
 
     def __init__(
-        self,
-        model: Any,
-        recipe: Schedule,
-        rate: float,
-        seed: int,
-        state_file: Path,
-        losses: Losses | None = None,
+        self, model: Any, recipe: Schedule, rate: float, seed: int, state_file: Path
     ) -> None:
-        self._losses = losses or (lambda batch: [model.loss(batch)])
         self._model, self._recipe, self._seed, self._state_file = model, recipe, seed, state_file
         self._peak_rate = rate
         self._parameters = [p for p in model.parameters() if p.requires_grad]
@@ -120,7 +114,7 @@ class Loop:
 
         self._model.train()
         loss = 0.0
-        for part in self._losses(batch):
+        for part in losses_of(self._model, batch):
             part.backward()
             loss += part.item()
         if not math.isfinite(loss):
@@ -136,7 +130,7 @@ class Loop:
     def _check(self, dev: Sequence[Any]) -> None:
         progress = self._progress
         self._model.eval()
-        total = sum(part.item() * len(batch) for batch in dev for part in self._losses(batch))
+        total = sum(len(batch) * sum(map(float, losses_of(self._model, batch))) for batch in dev)
         progress.dev_loss = dev_loss = total / sum(map(len, dev))
         progress.checks_without_gain += 1
         if dev_loss < progress.best_dev_loss:

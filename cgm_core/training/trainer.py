@@ -61,8 +61,7 @@ class Trainer:
                 "a t- or l- preset without a vocabulary can write no others in any case"
             )
         rate = schedule.learning_rate or self._usual_rate(name)
-        losses = model.losses if isinstance(model, TranscriptCGM) else None
-        loop = Loop(model, schedule, rate, seed, self._folder / f"{name}.safetensors", losses)
+        loop = Loop(model, schedule, rate, seed, self._folder / f"{name}.safetensors")
         with sped_up(model, schedule.precision, schedule.frozen_layers):
             if self._is_inherited(name):
                 loop.set_baseline(dev)
