@@ -22,10 +22,10 @@ def widen(model: nn.Module) -> None:
     for weight in model.parameters():
         if weight.dtype != torch.float32:
             stored, weight.data = weight.data, weight.data.float()
-            _discard(stored)
+            discard(stored)
 
 
-def _discard(tensor: torch.Tensor) -> None:
+def discard(tensor: torch.Tensor) -> None:
     """Its values must not be read again. A page that it shares with a neighbour is kept."""
     if platform.system() == "Linux" and tensor.is_cpu and tensor.is_contiguous():
         start = tensor.data_ptr() + -tensor.data_ptr() % mmap.PAGESIZE

@@ -12,6 +12,7 @@ from cgm_core.checkpoint.adapters import add_adapter, merge_adapter
 from cgm_core.checkpoint.backbones import load_backbone
 from cgm_core.kernels.deberta import Layout, encode, is_deberta_v3
 from cgm_core.kernels.int8 import quantise
+from cgm_core.kernels.memory import discard
 from cgm_core.verification.reading import Reader, Reading, TokenType
 from schemas import Edit, Example
 from schemas.checkpoint import VerifierConfig
@@ -52,10 +53,16 @@ class Verifier(nn.Module):
         nn.init.zeros_(self.classifier.weight)
 
     def prepare(self, where: torch.device, precision: str) -> None:
-        merge_adapter(self)
-        self.requires_grad_(False).eval().to(where)
-        if precision == "int8":
-            quantise(self.encoder)
+        self.requires_grad_(False).eval()
+        for layer in self.encoder.encoder.layer:
+            merge_adapter(layer)
+            if precision == "int8":
+                replaced = [one.weight for one in layer.modules() if isinstance(one, nn.Linear)]
+                quantise(layer)
+                # They lie in the mapped file, which the embeddings keep open.
+                for weight in replaced:
+                    discard(weight)
+        self.to(where)
 
     def forward(self, readings: Sequence[Reading]) -> Tensor:
         """The logits [candidates, verdicts], from [CLS], the edits, and the whole candidate."""

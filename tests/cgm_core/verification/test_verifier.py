@@ -9,6 +9,7 @@ from cgm_core import Edit, Rewriter
 from cgm_core.candidates import Candidate
 from cgm_core.checkpoint.contents import read_config
 from cgm_core.kernels.deberta import Layout, encode
+from cgm_core.kernels.int8 import has_int8
 from cgm_core.rewriting.models import Checkpoint
 from cgm_core.text.edits import apply_edits
 from cgm_core.training.data.corpus import Corpus
@@ -57,6 +58,16 @@ def test_the_packed_layers_equal_the_librarys(verifier):
     torch.testing.assert_close(
         encode(model.encoder, embedded, layouts), expected, atol=1e-4, rtol=0
     )
+
+
+@pytest.mark.skipif(not has_int8(), reason="needs oneDNN")
+def test_in_int8_it_scores_alike_and_leaves_its_files_whole(folder, verifier):
+    turns, quantised = [(ASKED, [ADA, TODAY])], Checkpoint.load(folder).verifier
+    [expected] = verifier.score(turns)
+    quantised.prepare(torch.device("cpu"), "int8")
+    [scores] = quantised.score(turns)
+    assert [one.sound for one in scores] == pytest.approx([one.sound for one in expected], abs=0.2)
+    assert Checkpoint.load(folder).verifier.score(turns) == [expected]
 
 
 def test_a_score_does_not_depend_on_the_other_candidates(verifier):
