@@ -12,6 +12,8 @@ class Budget:
     pass_tokens: int
     draft_tokens: int
     cache_bytes: int
+    # A wide backbone would otherwise cache too few turns to fill a pass.
+    least_cells: int = 0
 
     @classmethod
     def of(cls, device: torch.device) -> "Budget":
@@ -19,14 +21,18 @@ class Budget:
         if device.type == "cuda":
             memory = torch.cuda.get_device_properties(device).total_memory
             return cls(pass_tokens=16384, draft_tokens=12, cache_bytes=memory // 8)
-        return cls(pass_tokens=768, draft_tokens=2, cache_bytes=320 * 2**20)
+        return cls(pass_tokens=768, draft_tokens=2, cache_bytes=320 * 2**20, least_cells=2048)
 
     def draft_size(self, rows: int) -> int:
         """With few rows the pass itself is the cost, so a longer draft comes nearly free."""
         return max(self.draft_tokens, self.pass_tokens // (32 * max(1, rows)))
 
+    def cells(self, model: CopyLM) -> int:
+        """How many tokens the cache may hold."""
+        return max(self.cache_bytes // _bytes_in_a_cell(model), self.least_cells)
 
-def bytes_in_a_cell(model: CopyLM) -> int:
+
+def _bytes_in_a_cell(model: CopyLM) -> int:
     config = model.lm.config
     heads = config.num_attention_heads
     width = config.hidden_size // heads * getattr(config, "num_key_value_heads", heads)

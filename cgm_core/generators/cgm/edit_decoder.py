@@ -13,7 +13,7 @@ import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
-from cgm_core.generators.cgm.budget import Budget, bytes_in_a_cell
+from cgm_core.generators.cgm.budget import Budget
 from cgm_core.generators.cgm.codec import Codec
 from cgm_core.generators.cgm.copy_lm import CopyLM
 from cgm_core.generators.cgm.edit_search import EditSearch, NextToken
@@ -39,9 +39,7 @@ class EditDecoder:
     def __init__(self, model: CopyLM, codec: Codec, budget: Budget | None = None) -> None:
         self._model, self._codec = model, codec
         self._budget = budget or Budget.of(model.device)
-        cells = min(
-            self._budget.cache_bytes // bytes_in_a_cell(model), 32 * self._budget.pass_tokens
-        )
+        cells = min(self._budget.cells(model), 32 * self._budget.pass_tokens)
         self._new_cache = PrefixCache if model.lm.config.model_type in FAMILIES else Rereader
         self._cache = self._new_cache(model, cells)
         self._waiting: deque[Prompt] = deque()

@@ -12,7 +12,7 @@ from itertools import accumulate
 import torch
 from torch import Tensor
 
-from cgm_core.generators.cgm.budget import Budget, bytes_in_a_cell
+from cgm_core.generators.cgm.budget import Budget
 from cgm_core.generators.cgm.drafts import draft
 from cgm_core.generators.cgm.heads import Memory
 from cgm_core.generators.cgm.network import CGM
@@ -55,7 +55,7 @@ class SpeculativeDecoder:
     def __init__(self, model: CGM, budget: Budget | None = None) -> None:
         self._model, self._budget = model, budget or Budget.of(model.device)
         self._pass_tokens = self._budget.pass_tokens
-        cells = self._budget.cache_bytes // bytes_in_a_cell(model)
+        cells = self._budget.cells(model)
         self._cache = Cache(max(min(cells, 32 * self._pass_tokens), model.prompter.longest))
         self._waiting: deque[Prompt] = deque()
         self._waiting_tokens = 0
