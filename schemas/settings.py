@@ -55,8 +55,7 @@ class RewriteSettings(Settings):
     )
     precision: Literal["auto", "fp32", "bf16", "fp16", "int8"] = Field(
         "auto",
-        description="auto is the first of bf16, fp16, int8 and fp32 that the device has natively; "
-        "fp16 is for GPUs, and int8 for CPUs",
+        description="auto is the fastest that the device has; fp16 is for GPUs, and int8 for CPUs",
     )
     device: Device = Field("auto", description="auto, cpu, cuda or cuda:N")
     rewrite_roles: tuple[Literal["user", "assistant"], ...] = Field(

@@ -1,7 +1,7 @@
 """Where a model runs, and in which type of number."""
 
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from cgm_core.kernels.int8 import has_int8
 from schemas.errors import InputError
@@ -36,10 +36,10 @@ def native_precisions(device: torch.device) -> list[str]:
         }
     else:
         features = torch.cpu.get_capabilities()
-        native = {
-            "bf16": features.get("avx512_bf16", False) or features.get("amx_bf16", False),
-            "int8": features.get("avx2", False) and has_int8(),
-        }
+        bf16 = {"bf16": features.get("avx512_bf16", False) or features.get("amx_bf16", False)}
+        int8 = {"int8": features.get("avx2", False) and has_int8()}
+        # Without AMX, int8 products are nearly twice as fast as those in bf16.
+        native = bf16 | int8 if features.get("amx_bf16") else int8 | bf16
     return [*(name for name, is_native in native.items() if is_native), "fp32"]
 
 
@@ -52,3 +52,20 @@ def to_half(model: nn.Module, precision: str) -> None:
     """Buffers keep fp32: rotary frequencies would lose too much."""
     for weight in model.parameters():
         weight.data = weight.data.to(HALF_TYPES[precision])
+
+
+class Bf16Linear(nn.Module):
+    """A product in bf16, within a model that is otherwise in fp32."""
+
+    def __init__(self, layer: nn.Linear) -> None:
+        super().__init__()
+        self.layer = layer.bfloat16()
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        return self.layer(inputs.bfloat16()).float()
+
+
+def to_bf16_products(model: nn.Module) -> None:
+    for name, layer in list(model.named_modules()):
+        if isinstance(layer, nn.Linear):
+            model.set_submodule(name, Bf16Linear(layer))

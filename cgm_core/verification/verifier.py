@@ -13,6 +13,7 @@ from cgm_core.checkpoint.backbones import load_backbone
 from cgm_core.kernels.deberta import Layout, encode, is_deberta_v3
 from cgm_core.kernels.int8 import quantise
 from cgm_core.kernels.memory import discard
+from cgm_core.kernels.precision import to_bf16_products
 from cgm_core.verification.reading import Reader, Reading, TokenType
 from schemas import Edit, Example
 from schemas.checkpoint import VerifierConfig
@@ -21,6 +22,7 @@ from schemas.verdicts import Verdict
 
 VERDICTS: tuple[Verdict, ...] = get_args(Verdict)  # the two sound ones come first
 CPU_TURNS, GPU_TURNS = 4, 64
+NARROWERS = {"int8": quantise, "bf16": to_bf16_products}
 
 
 class Score(NamedTuple):
@@ -56,9 +58,10 @@ class Verifier(nn.Module):
         self.requires_grad_(False).eval()
         for layer in self.encoder.encoder.layer:
             merge_adapter(layer)
-            if precision == "int8":
-                replaced = [one.weight for one in layer.modules() if isinstance(one, nn.Linear)]
-                quantise(layer)
+            if narrow := NARROWERS.get(precision):
+                products = (one for one in layer.modules() if isinstance(one, nn.Linear))
+                replaced = [one.weight.data for one in products]
+                narrow(layer)
                 # They lie in the mapped file, which the embeddings keep open.
                 for weight in replaced:
                     discard(weight)

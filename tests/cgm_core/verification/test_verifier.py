@@ -61,11 +61,13 @@ def test_the_packed_layers_equal_the_librarys(verifier):
 
 
 @pytest.mark.skipif(not has_int8(), reason="needs oneDNN")
-def test_in_int8_it_scores_alike_and_leaves_its_files_whole(folder, verifier):
+@pytest.mark.parametrize("precision", ["int8", "bf16"])
+def test_in_a_narrow_type_it_scores_alike_and_leaves_its_files_whole(folder, verifier, precision):
     turns, quantised = [(ASKED, [ADA, TODAY])], Checkpoint.load(folder).verifier
     [expected] = verifier.score(turns)
-    quantised.prepare(torch.device("cpu"), "int8")
+    quantised.prepare(torch.device("cpu"), precision)
     [scores] = quantised.score(turns)
+    assert scores != expected
     assert [one.sound for one in scores] == pytest.approx([one.sound for one in expected], abs=0.2)
     assert Checkpoint.load(folder).verifier.score(turns) == [expected]
 

@@ -35,7 +35,12 @@ def cut_short(output):
 
 @pytest.mark.parametrize(
     ("features", "chosen"),
-    [(["avx2", "avx512_bf16"], "bf16"), (["avx2", "avx512_vnni"], "int8"), (["neon"], "fp32")],
+    [
+        (["avx2", "avx512_bf16", "amx_bf16"], "bf16"),
+        (["avx2", "avx512_bf16"], "int8"),
+        (["avx2"], "int8"),
+        (["neon"], "fp32"),
+    ],
 )
 def test_auto_takes_what_the_cpu_has(monkeypatch, features, chosen):
     as_if_on(monkeypatch, *features)
