@@ -1,9 +1,9 @@
 """Labelled turns with their history, as training draws them."""
 
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from random import Random
 from typing import TypeVar
 
@@ -11,7 +11,7 @@ from cgm_core.rewriting.history import History, is_spoken
 from cgm_core.text.edits import apply_edits, find_edits
 from cgm_core.text.focus import Focus
 from schemas import Example, Turn
-from schemas.settings import Policy
+from schemas.settings import HistoryMode, Policy
 
 Dialogue = Sequence[Turn]
 Item = TypeVar("Item")
@@ -43,28 +43,38 @@ def samples_of(
 ) -> Iterator[Sample]:
     """One sample for each turn with a reference. Its history holds the references before it."""
     for dialogue in dialogues:
-        gold, raw = History(window, "gold", focus), History(window, "raw", focus)
-        domain = None
-        for turn in filter(is_spoken, dialogue):
-            if turn.reference and (pair := as_read(gold.focus_on(turn.text), turn.reference)):
-                text, reference = pair
-                switched = bool(domain and turn.domain and turn.domain != domain)
-                example = gold.example(text, turn.role)
-                yield Sample(
-                    history=example.history,
-                    raw_history=raw.example(text).history,
-                    text=text,
-                    reference=reference,
-                    dialogue_id=turn.dialogue_id,
-                    domain=turn.domain,
-                    # A turn that changes subject but points back still needs its history.
-                    same_domain=not switched or bool(find_edits(text, reference)),
-                    policy=policy,
-                    own=example.own,
-                )
-            gold.add(turn)
-            raw.add(turn)
-            domain = turn.domain or domain
+        yield from samples_in(dialogue, partial(History, window, focus=focus), "gold", policy)
+
+
+def samples_in(
+    dialogue: Dialogue,
+    new_history: Callable[[HistoryMode], History],
+    mode: HistoryMode,
+    policy: Policy,
+    is_withheld: Callable[[], bool] = lambda: False,
+) -> Iterator[Sample]:
+    """A resolved history takes each reference for the turn's rewrite, unless `is_withheld`."""
+    history, raw, domain = new_history(mode), new_history("raw"), None
+    for turn in filter(is_spoken, dialogue):
+        if turn.reference and (pair := as_read(history.focus_on(turn.text), turn.reference)):
+            text, reference = pair
+            switched = bool(domain and turn.domain and turn.domain != domain)
+            example = history.example(text, turn.role)
+            yield Sample(
+                history=example.history,
+                raw_history=raw.example(text).history,
+                text=text,
+                reference=reference,
+                dialogue_id=turn.dialogue_id,
+                domain=turn.domain,
+                # A turn that changes subject but points back still needs its history.
+                same_domain=not switched or bool(find_edits(text, reference)),
+                policy=policy,
+                own=example.own,
+            )
+        history.add(turn, None if is_withheld() else turn.reference)
+        raw.add(turn)
+        domain = turn.domain or domain
 
 
 def as_read(focus: Focus, reference: str) -> tuple[str, str] | None:

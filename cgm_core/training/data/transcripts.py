@@ -1,14 +1,15 @@
 """Lessons for the transcript model: whole dialogues, drawn in a recipe's mix."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from random import Random
 
 from cgm_core.generators.transcript.prompter import TranscriptPrompter
 from cgm_core.generators.transcript.teaching import Branch, Lesson, as_lessons
-from cgm_core.rewriting.history import History, is_spoken
+from cgm_core.rewriting.history import History
 from cgm_core.text.edits import apply_edits, find_edits
 from cgm_core.training.data.augmentation import Augmenter
-from cgm_core.training.data.samples import Dialogue, Sample, as_read, drawn
+from cgm_core.training.data.samples import Dialogue, Sample, drawn, samples_in
 from cgm_core.training.data.verdicts import JudgedTurn
 from cgm_core.verification.rules import is_faithful
 from schemas import Example
@@ -74,18 +75,10 @@ class TranscriptTeacher:
 
     def _samples(self, dialogue: Dialogue, policy: Policy) -> Iterator[Sample]:
         shape, raw_share = self._config.generator, self._recipe.augmentation.raw_history
-        history, raw = (
-            History(shape.window, mode, shape.focus, shape.window_step)
-            for mode in (shape.history, "raw")
+        history = partial(History, shape.window, focus=shape.focus, step=shape.window_step)
+        return samples_in(
+            dialogue, history, shape.history, policy, lambda: self._random.random() < raw_share
         )
-        for turn in filter(is_spoken, dialogue):
-            if turn.reference and (pair := as_read(history.focus_on(turn.text), turn.reference)):
-                text, reference = pair
-                example = history.example(text, turn.role)
-                said = example.history, raw.example(text).history, text, reference
-                yield Sample(*said, turn.dialogue_id, turn.domain, policy=policy, own=example.own)
-            history.add(turn, None if self._random.random() < raw_share else turn.reference)
-            raw.add(turn)
 
     def _branch(self, sample: Sample) -> Branch | None:
         own = sample.own if len(sample.own) == len(sample.history) else ()
