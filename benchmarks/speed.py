@@ -23,6 +23,7 @@ from cgm_core.checkpoint.contents import locate
 from cgm_core.generators.cgm.copy_lm import CopyLM
 from cgm_core.generators.search.tokens import Decoded, Prompt
 from cgm_core.kernels.precision import choose_device
+from cgm_core.kernels.products import plain_product
 from cgm_core.rewriting.models import Checkpoint
 from pipelines.readers import ReadSettings, read_dialogues
 
@@ -67,7 +68,8 @@ def limit(model: CopyLM, decoded: Mapping[Prompt, Decoded]) -> tuple[float, floa
     outputs = sum(len(output.probabilities) for output in decoded.values())
     tokens = distinct_prefixes([(*prompt.ids, *output.ids) for prompt, output in decoded.items()])
     matrix = head.new_empty(2048, 2048).normal_()
-    rate = 2 * 2048**3 / min(timed(lambda: (matrix @ matrix)[0, 0].item())[0] for _ in range(10))
+    product = plain_product(matrix)
+    rate = 2 * 2048**3 / min(timed(lambda: product(matrix)[0, 0].item())[0] for _ in range(10))
     return 2 * (layers * tokens + head.numel() * outputs) / rate, rate
 
 

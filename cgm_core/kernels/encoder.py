@@ -11,9 +11,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import layer_norm, linear, scaled_dot_product_attention
 
-from cgm_core.kernels.fused import Product
 from cgm_core.kernels.int8 import Int8Linear
 from cgm_core.kernels.precision import has_bf16_kernels
+from cgm_core.kernels.products import Product
 from cgm_core.kernels.tensors import rounded_up
 
 # From the embeddings [N, H] and the sequences' lengths, the last hidden states [N, H] in fp32.

@@ -14,9 +14,9 @@ from peft.tuners.lora import LoraLayer
 from torch import Tensor, nn
 from torch.nn.functional import linear
 
-from cgm_core.kernels.fused import Product, plain_product
 from cgm_core.kernels.int8 import Int8Linear
 from cgm_core.kernels.precision import choose_precision
+from cgm_core.kernels.products import Product, plain_product
 
 
 def _bf16_product(weight: Tensor) -> Product:

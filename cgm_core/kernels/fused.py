@@ -4,17 +4,16 @@ Projections that read one input are one product, and the rest is done in place. 
 """
 
 from collections.abc import Callable, Sequence
-from functools import partial
 from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import linear, silu
+from torch.nn.functional import silu
 
 from cgm_core.kernels.int8 import Int8Linear
+from cgm_core.kernels.products import Product, plain_product
 from cgm_core.kernels.tensors import rounded_up
 
-Product = Callable[[Tensor], Tensor]
 # From a layer's index, [N, heads, head size] queries, keys and values, and the scale.
 Attend = Callable[[int, Tensor, Tensor, Tensor, float], Tensor]
 
@@ -32,10 +31,6 @@ def can_fuse(config: Any) -> bool:
     return config.model_type == "llama" and (
         config.hidden_act == "silu" and not (config.attention_bias or config.mlp_bias)
     )
-
-
-def plain_product(weight: Tensor) -> Product:
-    return partial(linear, weight=weight)
 
 
 def fuse(layer: Any, in_int8: bool) -> Layer:

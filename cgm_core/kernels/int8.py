@@ -13,6 +13,7 @@ from torch import Tensor, nn
 from torch.nn.functional import pad
 from transformers.pytorch_utils import Conv1D
 
+from cgm_core.kernels.products import plain_product
 from schemas.errors import InputError
 
 BLOCK = 32
@@ -35,7 +36,8 @@ def _hadamard(size: int) -> Tensor:
 
 
 def _rotate(rows: Tensor, rotation: Tensor) -> Tensor:
-    return (rows.reshape(-1, len(rotation)) @ rotation).view(-1, rows.shape[-1])
+    """A Hadamard matrix is its own transpose."""
+    return plain_product(rotation)(rows.reshape(-1, len(rotation))).view(-1, rows.shape[-1])
 
 
 class Int8Linear(nn.Module):

@@ -11,10 +11,11 @@ from cgm_core.checkpoint.adapters import add_adapter, merge_adapter
 from cgm_core.generators.cgm.heads import HEADS, Memory, mix, normalise
 from cgm_core.generators.search.tokens import Prompt
 from cgm_core.kernels.frozen import layers_of
-from cgm_core.kernels.fused import FusedLlama, Product, can_fuse, fuse
+from cgm_core.kernels.fused import FusedLlama, can_fuse, fuse
 from cgm_core.kernels.int8 import Int8Linear, quantise
 from cgm_core.kernels.memory import release_freed_memory, widen
 from cgm_core.kernels.precision import HALF_TYPES, to_half
+from cgm_core.kernels.products import Product
 from cgm_core.kernels.tensors import padded
 from schemas.checkpoint import GeneratorShape
 

@@ -1,0 +1,29 @@
+"""Products with a fixed weight, by the library that is quickest on this CPU."""
+
+from collections.abc import Callable
+from functools import cache, partial
+
+import torch
+from torch import Tensor
+from torch.nn.functional import linear
+
+Product = Callable[[Tensor], Tensor]
+
+
+def plain_product(weight: Tensor) -> Product:
+    """`weight` is [out, in]. The product may have no backward pass."""
+    if weight.is_cpu and weight.dtype == torch.float32 and _mkl_ignores_avx512():
+        return partial(_by_onednn, weight)
+    return partial(linear, weight=weight)
+
+
+def _by_onednn(weight: Tensor, rows: Tensor) -> Tensor:
+    return torch.ops.mkldnn._linear_pointwise(rows, weight, None, "none", [], "")
+
+
+@cache
+def _mkl_ignores_avx512() -> bool:
+    """Torch leaves fp32 to MKL, which runs at half of oneDNN's rate on such a CPU."""
+    features = torch.cpu.get_capabilities()
+    is_amd = "AMD" in features.get("cpu_name", "")
+    return is_amd and features.get("avx512_f", False) and torch.backends.mkldnn.is_available()
