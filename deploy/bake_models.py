@@ -1,4 +1,4 @@
-"""Download the shipped checkpoint's backbones, and any others named, into the image."""
+"""Download the default checkpoint's backbones, and any others named, into the image."""
 
 import sys
 

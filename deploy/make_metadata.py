@@ -11,6 +11,7 @@ from pipelines.cli.flags import described
 from pipelines.rewrite import SETTINGS
 
 _IN_A_BUCKET = r"^gs://[^\n\r]+$"
+_CHECKPOINT = r"^(default|large|gs://[^\n\r]+)$"
 
 
 def metadata() -> dict[str, Any]:
@@ -22,7 +23,7 @@ def metadata() -> dict[str, Any]:
             _required("input", "a file, folder or glob", _IN_A_BUCKET),
             _required("output", "a folder; the same parameters resume a run in it", _IN_A_BUCKET),
             _required("sdk_container_image", "the image built from deploy/Dockerfile", None),
-            _optional("model", "a checkpoint's folder; by default the shipped one", _IN_A_BUCKET),
+            _optional("model", "default, large, or a checkpoint's folder", _CHECKPOINT),
             _optional("after", "a finished run, from which the dialogues go on", _IN_A_BUCKET),
             *_from_settings(),
         ],

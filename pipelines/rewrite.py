@@ -48,7 +48,7 @@ def build_parser() -> JobParser:
         help="dialogues go on from these finished runs, whose files are passed over",
     )
     parser.add_argument(
-        "--model", help="a checkpoint's folder or hub id; by default the shipped one"
+        "--model", help="a checkpoint's folder or hub id, or a shipped one: default or large"
     )
     parser.add_argument(
         "--preview", type=int, metavar="N", help="show the first N dialogues, and write nothing"

@@ -13,17 +13,20 @@ from schemas.checkpoint import CHECKPOINT_FORMAT, CheckpointConfig
 from schemas.errors import CheckpointError
 
 DEFAULT_CHECKPOINT = Path(__file__).parent.parent / "pretrained"
+SHIPPED = {"default": DEFAULT_CHECKPOINT, "large": DEFAULT_CHECKPOINT / "large"}
 CONFIG_FILE = "config.json"
 
 
 def locate(model: str | Path | None) -> Path:
-    """The folder of a checkpoint's path or hub id; the shipped one for None or "default"."""
-    return DEFAULT_CHECKPOINT if is_shipped(model) else fetch(str(model), subfolders=True)
+    """The folder of a shipped checkpoint's name, a path or a hub id; the default's for None."""
+    if is_shipped(model):
+        return SHIPPED[str(model or "default")]
+    return fetch(str(model), subfolders=True)
 
 
 def is_shipped(model: str | Path | None) -> bool:
-    """A checkpoint in ./default takes the name over; any other folder of that name does not."""
-    return model is None or (model == "default" and not Path("default", CONFIG_FILE).exists())
+    """A checkpoint in ./default or ./large takes the name over; any other such folder does not."""
+    return model is None or (model in SHIPPED and not Path(model, CONFIG_FILE).exists())
 
 
 def weights_file(folder: Path, model: str) -> Path:

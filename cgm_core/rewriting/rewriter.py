@@ -48,7 +48,7 @@ class Rewriter:
     def load(
         cls, model: str | Path | None = None, *, check_llm: bool = True, **settings: Any
     ) -> "Rewriter":
-        """Load a checkpoint by path or hub id; by default the shipped English one.
+        """Load a checkpoint by path or hub id, or a shipped English one: "default" or "large".
 
         The settings are `effort`, `policy`, `history`, `window`, `gate`, `min_confidence`,
         `beams`, `precision`, `device`, `rewrite_roles`, `llm` and those that begin with `llm_`,

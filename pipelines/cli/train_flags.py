@@ -19,7 +19,7 @@ class TrainFlags(Settings):
 
     config: str | None = Field(None, description="a recipe: a TOML file with data and settings")
     start_from: str | None = Field(
-        None, alias="from", description="a checkpoint to go on from; 'default' is the shipped one"
+        None, alias="from", description="a checkpoint to go on from, such as default or large"
     )
     preset: str | None = Field(None, description=f"one of {', '.join(PRESETS)}")
     backbone: str | None = Field(

@@ -25,7 +25,7 @@ _logger = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class PinnedCheckpoint:
-    """`name` is a path or a hub id, or None for the checkpoint in the worker's own package."""
+    """`name` is a path, a hub id, or that of a checkpoint in the worker's own package."""
 
     name: str | None
     fingerprint: str

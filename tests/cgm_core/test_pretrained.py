@@ -8,7 +8,7 @@ import pytest
 
 from benchmarks.quality import VERDICTS
 from cgm_core import Edit, Rewriter, metrics
-from cgm_core.checkpoint.contents import DEFAULT_CHECKPOINT
+from cgm_core.checkpoint.contents import SHIPPED, read_config, weights_file
 from pipelines.evaluation.verdicts import judge, read_verdicts
 from pipelines.readers import ReadSettings, read_dialogues
 from schemas import Example
@@ -107,5 +107,13 @@ def figures_of(rewriter, dialogues):
     return {figure.metric: figure.value for figure in metrics.figures(counts)}
 
 
-def test_it_is_small():
-    assert 0 < sum(path.stat().st_size for path in DEFAULT_CHECKPOINT.glob("*.safetensors")) < 20e6
+@pytest.mark.parametrize(("name", "most"), [("default", 20e6), ("large", 30e6)])
+def test_it_is_small(name, most):
+    assert 0 < sum(path.stat().st_size for path in SHIPPED[name].glob("*.safetensors")) < most
+
+
+@pytest.mark.parametrize("model", ["gate", "verifier"])
+def test_large_shares_all_but_its_generator_with_the_default(model):
+    configs = [read_config(folder).models[model] for folder in SHIPPED.values()]
+    weights = [weights_file(folder, model).read_bytes() for folder in SHIPPED.values()]
+    assert configs[0] == configs[1] and weights[0] == weights[1]
