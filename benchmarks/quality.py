@@ -32,7 +32,7 @@ RESEARCH_SETS = [
 ]
 
 
-def judged(bench: Bench, efforts: Sequence[str] = ("balanced", "fast")) -> None:
+def judged(bench: Bench, efforts: Sequence[str] = ("best", "fast", "balanced")) -> None:
     """By the verdicts. Every candidate that keeps the rules counts for the AUC, withheld or not."""
     verdicts = read_verdicts(str(VERDICTS))
     for effort in efforts:
