@@ -17,6 +17,9 @@ from cgm_core.verification.rules import COPIES_A_SECRET
 from schemas import Turn
 from schemas.settings import RewriteSettings
 
+# An LLM's rewrite is withheld where the verifier finds harm likelier than not.
+LEAST_CONFIDENCE = 0.5
+
 
 @dataclass(frozen=True)
 class Referred:
@@ -84,7 +87,8 @@ class Referral:
         # The verifier knows only the checkpoint's language.
         if evidence.verifier is not None and job.local.reason != "language":
             outcome = replace(outcome, confidence=sigmoid(evidence.verifier))
-        least = self._settings.min_confidence or 0.0
+        if (least := self._settings.min_confidence) is None:
+            least = LEAST_CONFIDENCE
         if finding.is_usable and (outcome.confidence is None or outcome.confidence >= least):
             edits = job.history.with_sources(edits)
             return replace(outcome, status="rewritten", reason=None, edits=edits)

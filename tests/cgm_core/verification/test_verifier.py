@@ -105,12 +105,20 @@ def test_it_is_saved_and_calibrated_with_the_checkpoint(folder):
 
 
 def test_an_llms_rewrite_gets_its_confidence(folder, llm):
-    rewriter = Rewriter.load(folder, **llm.settings, llm_below=1, check_llm=False)
+    rewriter = Rewriter.load(folder, **llm.settings, llm_below=1, check_llm=False, min_confidence=0)
     confidences = []
     for answer in "Who is Ada?", "Who is today?":
         llm.respond = lambda call, answer=answer: answer
         confidences.append(rewriter.rewrite(ASKED.history, ASKED.text).confidence)
     assert confidences[0] > 0.5 > confidences[1]
+
+
+@pytest.mark.parametrize(("least", "is_taken"), [(None, False), (0, True)])
+def test_by_default_a_doubtful_rewrite_of_an_llms_is_not_taken(folder, llm, least, is_taken):
+    settings = {"llm_below": 1, "check_llm": False, "min_confidence": least}
+    llm.respond = lambda call: "Who is today?"
+    row = Rewriter.load(folder, **llm.settings, **settings).rewrite(ASKED.history, ASKED.text)
+    assert (row.rewrite == "Who is today?") == is_taken
 
 
 def test_a_given_threshold_withholds_an_llms_rewrite(folder, llm):
