@@ -1,4 +1,4 @@
-"""Hand memory back to the system while a model is made ready."""
+"""Hand memory back to the system."""
 
 import ctypes
 import mmap

@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Callable
 
+from cgm_core.kernels.memory import release_freed_memory
 from cgm_core.rewriting.cursor import Cursor
 from cgm_core.rewriting.outcome import Outcome
 from cgm_core.rewriting.referral import Referral, Referred
@@ -41,7 +42,10 @@ class Scheduler:
                     self._local.ask(self._steps.request(result), (cursor, result))
 
     def _advance(self) -> None:
+        # The models' buffers differ in size, so each would add to the heap that the last one left.
+        release_freed_memory()
         answered = self._local.advance()
+        release_freed_memory()
         outcomes = self._steps.conclude([(job, answer) for (_, job), answer in answered])
         for ((cursor, _), _), outcome in zip(answered, outcomes, strict=True):
             self._settle(cursor, outcome)

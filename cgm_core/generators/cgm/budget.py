@@ -21,7 +21,7 @@ class Budget:
         if device.type == "cuda":
             memory = torch.cuda.get_device_properties(device).total_memory
             return cls(pass_tokens=16384, draft_tokens=12, cache_bytes=memory // 8)
-        return cls(pass_tokens=768, draft_tokens=2, cache_bytes=320 * 2**20, least_cells=2048)
+        return cls(pass_tokens=768, draft_tokens=2, cache_bytes=240 * 2**20, least_cells=2048)
 
     def draft_size(self, rows: int) -> int:
         """With few rows the pass itself is the cost, so a longer draft comes nearly free."""
