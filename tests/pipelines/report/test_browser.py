@@ -220,9 +220,14 @@ def test_after_back_the_filters_and_the_list_are_as_they_were(tab, tmp_path):
     before = state()
     assert len(before[2]) == 16
     tab.click("nav a")
+    # The new entry gets its state in an event that follows the click.
+    tab.evaluate("async () => { while (!history.state) await new Promise(requestAnimationFrame) }")
     tab.goto("about:blank")
     for _ in range(2):
         tab.go_back()
+        # The page restores its list just after it is shown.
+        tab.locator(".dialogue:visible h3").nth(15).wait_for()
+        tab.locator("output").filter(has_text=before[1]).wait_for()
         assert state() == before
 
 
