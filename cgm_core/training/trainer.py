@@ -25,6 +25,7 @@ from schemas.recipe import Augmentation, Recipe, Source
 
 DEV_TURNS_IN_A_CHECK = {"generator": 240, "gate": 960}
 VERIFIER_BATCHES_IN_A_CHECK = 30
+SEEDS_A_ROUND = 1000
 
 Report = Callable[[str, Progress], None]
 # For training, and for the dev loss.
@@ -39,15 +40,34 @@ class Trainer:
         self._config, self._folder = checkpoint.config, folder
 
     def train(self, name: str, report: Report) -> Progress:
+        """The progress of the round whose weights are kept."""
         model, schedule = self._checkpoint.models[name], getattr(self._recipe, name)
-        # The gate draws other augmentations than the generator, so that their mistakes differ.
-        seed = self._recipe.seed + (name == "gate")
-        if name == "verifier":
-            if not self._recipe.verifier.enabled:
-                return Progress()
-            batches, dev = self._for_verifier(seed)
-        elif not any(getattr(source, f"{name}_passes") for source in self._recipe.sources):
+        if not self._is_trained(name):
             return Progress()
+        rate, kept = schedule.learning_rate or self._usual_rate(name), Progress()
+        with sped_up(model, schedule.precision, schedule.frozen_layers):
+            for earlier in range(schedule.rounds):
+                # The gate draws other augmentations than the generator, so their mistakes differ.
+                seed = self._recipe.seed + (name == "gate") + SEEDS_A_ROUND * earlier
+                batches, dev = self._batches(name, seed)
+                state = f"{name}.{earlier + 1}" if earlier else name
+                loop = Loop(model, schedule, rate, seed, self._folder / f"{state}.safetensors")
+                if earlier or self._is_inherited(name):
+                    loop.set_baseline(dev)
+                progress = loop.run(batches, dev, partial(report, name))
+                if not (earlier and progress.was_in_vain):
+                    kept = progress
+        return kept
+
+    def _is_trained(self, name: str) -> bool:
+        if name == "verifier":
+            return self._recipe.verifier.enabled
+        return any(getattr(source, f"{name}_passes") for source in self._recipe.sources)
+
+    def _batches(self, name: str, seed: int) -> Batches:
+        model = self._checkpoint.models[name]
+        if name == "verifier":
+            batches, dev = self._for_verifier(seed)
         elif isinstance(model, TranscriptCGM):
             batches, dev = self._for_transcripts(model, seed)
         else:
@@ -60,12 +80,7 @@ class Trainer:
                 "and, unless --no-faithfulness is given, add only words that the history holds; "
                 "a t- or l- preset without a vocabulary can write no others in any case"
             )
-        rate = schedule.learning_rate or self._usual_rate(name)
-        loop = Loop(model, schedule, rate, seed, self._folder / f"{name}.safetensors")
-        with sped_up(model, schedule.precision, schedule.frozen_layers):
-            if self._is_inherited(name):
-                loop.set_baseline(dev)
-            return loop.run(batches, dev, partial(report, name))
+        return batches, dev
 
     def _for_turns(self, name: str, seed: int) -> Batches:
         recipe, gate = getattr(self._recipe, name), self._checkpoint.gate
