@@ -104,7 +104,8 @@ def main(flags: Sequence[str] | None = None) -> None:
     machine = f"{torch.get_num_threads()} threads" if on_cpu else torch.cuda.get_device_name(device)
     for shape in arguments.shapes:
         print(f"\n{shape}, {precision}, {machine}")
-        model = random_model(shape)
+        with device:
+            model = random_model(shape)
         model.prepare(device, precision)
         batch_sizes = arguments.batch_sizes or BATCH_SIZES[device.type]
         race(model, recording, turns, batch_sizes, arguments.rounds)

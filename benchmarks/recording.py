@@ -9,12 +9,15 @@ import gzip
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
+from os.path import commonprefix
 from pathlib import Path
 from random import Random
 from typing import Self
 
 from benchmarks.decoding import follow_ups
 from cgm_core.checkpoint.backbones import describe, load_tokenizer
+from cgm_core.generators.cgm.edit_decoder import TOKENS_CONSIDERED
 from cgm_core.generators.cgm.edit_search import EditSearch, NextToken
 from cgm_core.generators.search.tokens import Prompt, Segment
 from cgm_core.generators.transcript.prompter import LONGEST_PROMPT, TranscriptPrompter
@@ -40,27 +43,37 @@ UNLIKELY = 1e-4
 Output = tuple[int, ...]  # with the end token
 
 
+@cache
+def _odds_along(text: Output, wanted: Output) -> tuple[list[NextToken], NextToken]:
+    """Before each wanted token, and after any other. The search weighs as many as a model gives."""
+
+    def odds(*following: int) -> NextToken:
+        top = list(dict.fromkeys([*following, *wanted, *text]))[:TOKENS_CONSIDERED]
+        of_top, of_text = ([1.0 if t in following else UNLIKELY for t in s] for s in (top, text))
+        return NextToken(top, of_top, of_text, UNLIKELY)
+
+    return list(map(odds, wanted)), odds()
+
+
 class SteeredSearch(EditSearch):
     """Sees the odds of a model that is sure of `wanted`, in place of those that it is given."""
 
     def __init__(self, prompt: Prompt, end_id: int, spelling, wanted: Mapping[Prompt, Output]):
         super().__init__(prompt, end_id, spelling)
         self._wanted = wanted[prompt]
+        self._odds, self._lost = _odds_along(self.text, self._wanted)
 
     def advance(self, drafts: Sequence[Sequence[int]], odds: object = None) -> None:
         steered = [
-            [
-                self._distributions((*hypothesis.ids, *draft[:place]))
-                for place in range(len(draft) + 1)
-            ]
+            self._distributions((*hypothesis.ids, *draft))[len(hypothesis.ids) :]
             for hypothesis, draft in zip(self.live, drafts, strict=True)
         ]
         super().advance(drafts, steered)
 
-    def _distributions(self, ids: Output) -> NextToken:
-        following = self._wanted[len(ids) :][:1] if self._wanted[: len(ids)] == ids else ()
-        of_text = [1.0 if token in following else UNLIKELY for token in self.text]
-        return NextToken([(token, 1.0) for token in following], of_text, UNLIKELY)
+    def _distributions(self, ids: Output) -> list[NextToken]:
+        """Before each of `ids`, and after them all."""
+        right = self._odds[: len(commonprefix([ids, self._wanted])) + 1]
+        return right + [self._lost] * (len(ids) + 1 - len(right))
 
 
 @dataclass(frozen=True)

@@ -11,10 +11,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import layer_norm, linear, scaled_dot_product_attention
 
+from cgm_core.kernels.flash import Flash, has_flash
 from cgm_core.kernels.int8 import Int8Linear
 from cgm_core.kernels.precision import has_bf16_kernels
-from cgm_core.kernels.products import Product
-from cgm_core.kernels.tensors import rounded_up
+from cgm_core.kernels.products import Product, prepacked_product
+from cgm_core.kernels.tensors import Ragged, rounded_up
 
 # From the embeddings [N, H] and the sequences' lengths, the last hidden states [N, H] in fp32.
 Encode = Callable[[Tensor, Sequence[int]], Tensor]
@@ -51,7 +52,7 @@ def fast_encoder(encoder: Any, precision: str) -> Encode:
         if precision == "int8":
             return Int8Linear(weight, bias, ROTATION)
         if precision == "bf16" and weight.is_cpu and has_bf16_kernels():
-            return _prepacked(weight, bias)
+            return prepacked_product(weight, bias, CPU_TOKENS)
         return partial(linear, weight=weight, bias=bias)
 
     def norm(module: nn.LayerNorm) -> Callable[[Tensor], Tensor]:
@@ -74,6 +75,9 @@ def fast_encoder(encoder: Any, precision: str) -> Encode:
     @torch.no_grad()
     def encode(embedded: Tensor, lengths: Sequence[int]) -> Tensor:
         hidden = embedded.to(dtype)
+        if has_flash(hidden.device, dtype, hidden.shape[1] // heads):
+            flash = Flash(lengths, lengths, hidden.device, is_causal=False)
+            return _run(layers, hidden, heads, lambda qkv: flash(*qkv.unbind(1))).float()
         if hidden.is_cuda:
             return _run(layers, hidden, heads, _padded(lengths, hidden.device)).float()
         groups = list(_groups(lengths))
@@ -84,12 +88,6 @@ def fast_encoder(encoder: Any, precision: str) -> Encode:
         return torch.cat(states).float()
 
     return encode
-
-
-def _prepacked(weight: Tensor, bias: Tensor) -> Product:
-    """`linear` would reorder the weight in every call, and add the bias in a pass of its own."""
-    packed = torch.ops.mkldnn._reorder_linear_weight(weight, CPU_TOKENS)
-    return lambda rows: torch.ops.mkldnn._linear_pointwise(rows, packed, bias, "none", [], "")
 
 
 def _run(
@@ -127,8 +125,5 @@ def _one_by_one(lengths: list[int], projected: Tensor) -> Tensor:
 
 
 def _padded(lengths: Sequence[int], device: torch.device) -> Callable[[Tensor], Tensor]:
-    sizes = torch.tensor(lengths, device=device)
-    own = torch.arange(max(lengths), device=device) < sizes[:, None]  # [R, L]
-    spread = (own.flatten().cumsum(0) - 1).view_as(own)  # [R, L], into N
-    gather = own.flatten().nonzero()[:, 0]  # [N], into R * L
-    return lambda projected: _attend(projected[spread], own[:, None, None]).flatten(0, 1)[gather]
+    rows = Ragged(lengths, device)
+    return lambda projected: rows.unpad(_attend(rows.pad(projected), rows.present[:, None, None]))

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import silu
+from torch.nn.functional import rms_norm, silu
 
 from cgm_core.kernels.int8 import Int8Linear
 from cgm_core.kernels.products import Product, plain_product
@@ -23,7 +23,7 @@ class Layer(NamedTuple):
     query_key_value: Product
     attention_output: Product
     mlp_norm: Tensor
-    gate_up: Product
+    gate_and_up: Callable[[Tensor], Sequence[Tensor]]
     down: Product
 
 
@@ -44,7 +44,7 @@ def fuse(layer: Any, in_int8: bool) -> Layer:
         product(layer.self_attn, ["q_proj", "k_proj", "v_proj"]),
         product(layer.self_attn, ["o_proj"]),
         layer.post_attention_layernorm.weight,
-        product(layer.mlp, ["gate_proj", "up_proj"]),
+        _gate_and_up(layer.mlp, product),
         product(layer.mlp, ["down_proj"]),
     )
 
@@ -69,15 +69,28 @@ class FusedLlama:
             context = attend(index, query, key, value, size**-0.5).flatten(1)
             hidden += layer.attention_output(rounded_up(context))
 
-            gate, up = layer.gate_up(self._norm(hidden, layer.mlp_norm)).chunk(2, 1)
+            gate, up = layer.gate_and_up(self._norm(hidden, layer.mlp_norm))
             hidden += layer.down(silu(gate).mul_(up))
         return self._norm(hidden[:tokens], self._last_norm)
 
     def _norm(self, hidden: Tensor, weight: Tensor) -> Tensor:
+        if hidden.is_cuda:  # only there is it one kernel
+            return rms_norm(hidden, weight.shape, weight, self._config.rms_norm_eps)
         wide = hidden.to(torch.float32, copy=True)
         length = torch.linalg.vector_norm(wide, dim=-1, keepdim=True)
         scale = length.square_().div_(hidden.shape[-1]).add_(self._config.rms_norm_eps).rsqrt_()
         return wide.mul_(scale).to(hidden.dtype).mul_(weight)
+
+
+def _gate_and_up(
+    mlp: Any, product: Callable[[nn.Module, Sequence[str]], Product]
+) -> Callable[[Tensor], Sequence[Tensor]]:
+    """On a GPU the halves of one product would take the slow, strided path of each operation."""
+    if mlp.gate_proj.weight.is_cuda:
+        gate, up = product(mlp, ["gate_proj"]), product(mlp, ["up_proj"])
+        return lambda hidden: (gate(hidden), up(hidden))
+    both = product(mlp, ["gate_proj", "up_proj"])
+    return lambda hidden: both(hidden).chunk(2, 1)
 
 
 def _plain(parent: nn.Module, names: Sequence[str]) -> Product:

@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from torch.nn.functional import pad
 from transformers.pytorch_utils import Conv1D
 
-from cgm_core.kernels.products import plain_product
+from cgm_core.kernels.products import Product, plain_product
 from schemas.errors import InputError
 
 BLOCK = 32
@@ -35,9 +35,10 @@ def _hadamard(size: int) -> Tensor:
     return reduce(torch.kron, [pair] * int(math.log2(size)), torch.ones(1, 1))
 
 
-def _rotate(rows: Tensor, rotation: Tensor) -> Tensor:
-    """A Hadamard matrix is its own transpose."""
-    return plain_product(rotation)(rows.reshape(-1, len(rotation))).view(-1, rows.shape[-1])
+def _rotation(matrix: Tensor) -> Product:
+    """Of each block of a row's channels. A Hadamard matrix is its own transpose."""
+    product = plain_product(matrix)
+    return lambda rows: product(rows.reshape(-1, len(matrix))).view(-1, rows.shape[-1])
 
 
 class Int8Linear(nn.Module):
@@ -47,19 +48,19 @@ class Int8Linear(nn.Module):
         if not has_int8():
             raise InputError("precision int8 needs a build of torch with oneDNN, which this lacks")
         rotation = _hadamard(math.gcd(block, weight.shape[1]))
-        weight = _rotate(weight.detach(), rotation)
+        weight = _rotation(rotation)(weight.detach())
         peaks = torch.maximum(weight.amax(1), -weight.amin(1))
         scales = peaks.clamp_(min=1e-12) / LARGEST_WEIGHT
         codes = weight.div_(scales[:, None]).round_()
         packed = torch.ops.onednn.qlinear_prepack(pad(codes.to(torch.int8), (0, TRAILER)), None)
-        self._rotation, scales = rotation * GAIN, scales / GAIN
+        self._rotate, scales = _rotation(rotation * GAIN), scales / GAIN
         self._weight = (packed, scales, torch.zeros(len(scales), dtype=torch.long))
         self._sums = codes.sum(1) * scales
         self._bias = None if bias is None else bias.detach()
 
     def forward(self, inputs: Tensor) -> Tensor:
         # One pass finds each row's range and codes it as lowest + step * code.
-        codes = torch.ops.quantized.embedding_bag_byte_prepack(_rotate(inputs, self._rotation))
+        codes = torch.ops.quantized.embedding_bag_byte_prepack(self._rotate(inputs))
         trailers = codes[:, -TRAILER:].clone(memory_format=torch.contiguous_format)
         step, lowest = trailers.view(torch.float32).split(1, 1)
         output = torch.ops.onednn.qlinear_pointwise(

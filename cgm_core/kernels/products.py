@@ -17,8 +17,14 @@ def plain_product(weight: Tensor) -> Product:
     return partial(linear, weight=weight)
 
 
-def _by_onednn(weight: Tensor, rows: Tensor) -> Tensor:
-    return torch.ops.mkldnn._linear_pointwise(rows, weight, None, "none", [], "")
+def prepacked_product(weight: Tensor, bias: Tensor, usual_rows: int) -> Product:
+    """`linear` would reorder the weight in every call, and add the bias in a pass of its own."""
+    packed = torch.ops.mkldnn._reorder_linear_weight(weight, usual_rows)
+    return partial(_by_onednn, packed, bias=bias)
+
+
+def _by_onednn(weight: Tensor, rows: Tensor, bias: Tensor | None = None) -> Tensor:
+    return torch.ops.mkldnn._linear_pointwise(rows, weight, bias, "none", [], "")
 
 
 @cache

@@ -1,29 +1,82 @@
-"""Lists of token ids as tensors."""
+"""Lists of numbers as tensors. Shapes: R rows, L the longest of them, N numbers in all."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from itertools import chain
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import pad
+
+from cgm_core.kernels.transfers import sent
 
 TINY = 1e-12  # keeps a log finite
 ROUND_ROWS, ROUND_FEW_ROWS = 64, 8
 
 
+def joined(rows: Iterable[Iterable[int]], device: torch.device) -> Tensor:
+    """[N]"""
+    return sent(_joined(rows), device)
+
+
 def padded(rows: Sequence[Sequence[int]], device: torch.device, *, left: bool = False) -> Tensor:
-    """[rows, longest row], filled with 0."""
-    width = max(map(len, rows))
-    fills = ([0] * (width - len(row)) for row in rows)
-    filled = [[*f, *row] if left else [*row, *f] for row, f in zip(rows, fills, strict=True)]
-    return torch.tensor(filled, dtype=torch.long, device=device)
+    """[R, L], filled with 0."""
+    present = _present(list(map(len, rows)), left)
+    table = np.zeros(present.shape, np.int64)
+    table[present] = _joined(rows)
+    return sent(table, device)
 
 
 def presence(rows: Sequence[Sequence[int]], device: torch.device, *, left: bool = False) -> Tensor:
     """True where `padded` holds a row's own value."""
-    return padded([[1] * len(row) for row in rows], device, left=left).bool()
+    return sent(_present(list(map(len, rows)), left), device)
+
+
+class Ragged:
+    """Moves between rows laid end to end, [N, ...], and padded on the right, [R, L, ...].
+
+    The indices come from the host, since a boolean mask would wait for the device.
+    """
+
+    def __init__(self, sizes: Sequence[int], device: torch.device) -> None:
+        self._present, self._device = _present(sizes), device
+
+    @cached_property
+    def present(self) -> Tensor:
+        return sent(self._present, self._device)
+
+    @cached_property
+    def owners(self) -> Tensor:
+        """[N], the row of each."""
+        return self._gather // self._present.shape[1]
+
+    def pad(self, flat: Tensor) -> Tensor:
+        """A short row repeats its last value."""
+        return flat.index_select(0, self._spread).unflatten(0, self._present.shape)
+
+    def unpad(self, table: Tensor) -> Tensor:
+        return table.flatten(0, 1).index_select(0, self._gather)
+
+    @cached_property
+    def _spread(self) -> Tensor:
+        return self.present.flatten().cumsum(0) - 1
+
+    @cached_property
+    def _gather(self) -> Tensor:
+        return sent(np.flatnonzero(self._present), self._device)
 
 
 def rounded_up(rows: Tensor) -> Tensor:
     """oneDNN compiles and keeps a kernel for each shape, which costs more than spare rows do."""
     spare = -len(rows) % (ROUND_ROWS if len(rows) > ROUND_ROWS else ROUND_FEW_ROWS)
-    return pad(rows, (0, 0, 0, spare)) if spare else rows
+    return pad(rows, (0, 0, 0, spare)) if spare and rows.is_cpu else rows
+
+
+def _joined(rows: Iterable[Iterable[int]]) -> np.ndarray:
+    return np.fromiter(chain.from_iterable(rows), np.int64)
+
+
+def _present(sizes: Sequence[int], left: bool = False) -> np.ndarray:
+    places = np.arange(max(sizes))
+    return (places[::-1] if left else places) < np.array(sizes)[:, None]

@@ -1,7 +1,8 @@
 """The verifier: a cross-encoder that gives the verdict which a reader would give on a rewrite."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import NamedTuple, get_args
 
 import torch
@@ -14,6 +15,7 @@ from cgm_core.kernels.deberta import Layout, encode, is_deberta_v3
 from cgm_core.kernels.int8 import quantise
 from cgm_core.kernels.memory import discard
 from cgm_core.kernels.precision import to_bf16_products
+from cgm_core.kernels.tensors import joined
 from cgm_core.verification.reading import Reader, Reading, TokenType
 from schemas import Edit, Example
 from schemas.checkpoint import VerifierConfig
@@ -71,22 +73,17 @@ class Verifier(nn.Module):
         """The logits [candidates, verdicts], from [CLS], the edits, and the whole candidate."""
         device = self.types.device
         passages = [one for reading in readings for one in (reading.premise, *reading.candidates)]
-        ids = torch.tensor([token for one in passages for token in one.ids], device=device)
-        types = torch.tensor([kind for one in passages for kind in one.types], device=device)
+        ids = joined((one.ids for one in passages), device)
+        types = joined((one.types for one in passages), device)
         embeddings = self.encoder.embeddings
         hidden = embeddings.LayerNorm(embeddings.word_embeddings(ids)) + self.types[types]
-        hidden = encode(self.encoder.encoder, hidden, [_layout(r, device) for r in readings])
-        states = iter(hidden.split([len(one.ids) for one in passages]))
-        pooled = []
-        for reading in readings:
-            next(states)
-            for candidate in reading.candidates:
-                own = next(states)
-                pooled.append(
-                    torch.cat([own[0], own[_seams(candidate.types)].mean(0), own.mean(0)])
-                )
+        hidden = encode(self.encoder.encoder, hidden, list(map(_layout, readings)))
+        bags = list(_bags(readings))
+        starts = joined([accumulate(map(len, bags[:-1]), initial=0)], device)
+        pooled = nn.functional.embedding_bag(joined(bags, device), hidden, starts, mode="mean")
+        features = pooled.view(-1, self.classifier.in_features)
         # Unscaled, one step of Adam on all its weights would move a logit by whole units.
-        return self.classifier(torch.stack(pooled) * (8 / self.classifier.in_features**0.5))
+        return self.classifier(features * (8 / self.classifier.in_features**0.5))
 
     def loss(self, batch: Sequence[Lesson]) -> Tensor:
         logits = self([lesson.reading for lesson in batch])
@@ -109,14 +106,23 @@ class Verifier(nn.Module):
         return [[next(remaining) for _ in candidates] for _, candidates in turns]
 
 
-def _layout(reading: Reading, device: torch.device) -> Layout:
+def _layout(reading: Reading) -> Layout:
     start = len(reading.premise.ids)
-    positions, owners = list(range(start)), [0] * start
-    for owner, candidate in enumerate(reading.candidates, 1):
+    positions, branches = list(range(start)), [0] * start
+    for branch, candidate in enumerate(reading.candidates, 1):
         positions += [0, *range(start, start + len(candidate.ids) - 1)]
-        owners += [owner] * len(candidate.ids)
-    owned = torch.tensor(owners, device=device)
-    return Layout(torch.tensor(positions, device=device), (owned == 0) | (owned == owned[:, None]))
+        branches += [branch] * len(candidate.ids)
+    return Layout(positions, branches)
+
+
+def _bags(readings: Sequence[Reading]) -> Iterator[Sequence[int]]:
+    """For each candidate, the three sets of tokens whose states are averaged."""
+    end = 0
+    for reading in readings:
+        end += len(reading.premise.ids)
+        for candidate in reading.candidates:
+            own = range(end, end := end + len(candidate.ids))
+            yield from (own[:1], [own[place] for place in _seams(candidate.types)], own)
 
 
 def _seams(types: list[TokenType]) -> list[int]:

@@ -4,9 +4,10 @@ import pytest
 import torch
 
 from cgm_core.generators.cgm import packed
-from cgm_core.kernels import encoder
+from cgm_core.kernels.flash import Flash
 from cgm_core.kernels.int8 import has_int8
 from cgm_core.kernels.precision import has_bf16_kernels
+from cgm_core.kernels.products import prepacked_product
 from tests import tiny
 
 
@@ -38,4 +39,10 @@ def test_torch_ops_mkldnn_give_the_product_of_a_prepacked_weight():
     torch.manual_seed(0)
     rows, weight, bias = (torch.randn(size).bfloat16() for size in ((5, 8), (3, 8), (3,)))
     expected = rows.float() @ weight.float().T + bias
-    assert torch.allclose(encoder._prepacked(weight, bias)(rows).float(), expected, atol=0.05)
+    assert torch.allclose(prepacked_product(weight, bias, 8)(rows).float(), expected, atol=0.05)
+
+
+def test_torch_ops_aten_take_the_arguments_that_flash_gives():
+    query, key = torch.empty(3, 4, 8, device="meta"), torch.empty(9, 2, 8, device="meta")
+    flash = Flash([1, 2], [4, 5], query.device, is_causal=True)
+    assert flash(query, key, key, 0.3).shape == query.shape

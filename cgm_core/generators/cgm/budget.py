@@ -1,5 +1,6 @@
 """How much work and memory a decoder spends on one pass."""
 
+import math
 from dataclasses import dataclass
 
 import torch
@@ -14,13 +15,15 @@ class Budget:
     cache_bytes: int
     # A wide backbone would otherwise cache too few turns to fill a pass.
     least_cells: int = 0
+    # With more rows than this, the host searches in one half while the device reads the other.
+    halved_above: float = math.inf
 
     @classmethod
     def of(cls, device: torch.device) -> "Budget":
         """A CPU pays for each token of a wrong draft; a GPU pays for each pass."""
         if device.type == "cuda":
             memory = torch.cuda.get_device_properties(device).total_memory
-            return cls(pass_tokens=16384, draft_tokens=12, cache_bytes=memory // 8)
+            return cls(pass_tokens=16384, draft_tokens=8, cache_bytes=memory // 8, halved_above=128)
         return cls(pass_tokens=768, draft_tokens=2, cache_bytes=240 * 2**20, least_cells=2048)
 
     def draft_size(self, rows: int) -> int:
@@ -34,6 +37,5 @@ class Budget:
 
 def _bytes_in_a_cell(model: CopyLM) -> int:
     config = model.lm.config
-    heads = config.num_attention_heads
-    width = config.hidden_size // heads * getattr(config, "num_key_value_heads", heads)
+    width = model.head_size * getattr(config, "num_key_value_heads", config.num_attention_heads)
     return int(2 * config.num_hidden_layers * width * model.lm.dtype.itemsize)

@@ -16,7 +16,7 @@ from cgm_core.kernels.int8 import Int8Linear, quantise
 from cgm_core.kernels.memory import release_freed_memory, widen
 from cgm_core.kernels.precision import HALF_TYPES, to_half
 from cgm_core.kernels.products import Product
-from cgm_core.kernels.tensors import padded
+from cgm_core.kernels.tensors import Ragged, padded
 from schemas.checkpoint import GeneratorShape
 
 
@@ -26,6 +26,8 @@ class CopyLM(nn.Module):
         add_adapter(lm, shape.lora_rank, shape.adapted_layers)
         self.lm = lm
         self.context: int = getattr(lm.config, "max_position_embeddings", 2048)
+        usual = lm.config.hidden_size // lm.config.num_attention_heads
+        self.head_size: int = getattr(lm.config, "head_dim", None) or usual
         self.head = HEADS[shape.head](lm.get_output_embeddings().in_features)
         # Faster stand-ins for the layers and the LM head, which `prepare` may set.
         self.fused: FusedLlama | None = None
@@ -96,19 +98,17 @@ class CopyLM(nn.Module):
         return self.remember(hidden, ids, padded([p.segments for p in prompts], self.device))
 
     def probabilities(self, hidden: Tensor, memory: Memory, sizes: Sequence[int]) -> Tensor:
-        """Next-token probabilities [N, V] at each row's first `sizes` of the states [B, T, H]."""
-        # Indices from the host: a boolean mask would wait for the device.
-        wanted = [(row, place) for row, size in enumerate(sizes) for place in range(size)]
-        rows, places = torch.tensor(wanted, device=hidden.device).T
+        """Next-token probabilities [N, V] from the states [B, T, H] of rows of these `sizes`."""
+        wanted = Ragged(sizes, hidden.device)
         lm_head = self.int8_head or self.lm.get_output_embeddings()
-        logits = lm_head(hidden[rows, places]).float()
+        logits = lm_head(wanted.unpad(hidden)).float()
         # Fresh memory for a table this large costs more than the arithmetic on it.
         reused = None if torch.is_grad_enabled() else logits
         p_vocab = torch.softmax(logits, -1, out=reused)  # (3)
         if self.head is None:
             return p_vocab
-        p_gen, attention = self.head(normalise(hidden), memory)
-        return mix(p_vocab, p_gen[rows, places], attention[rows, places], memory.ids[rows], reused)
+        p_gen, attention = map(wanted.unpad, self.head(normalise(hidden), memory))
+        return mix(p_vocab, p_gen, attention, memory.ids[wanted.owners], reused)
 
 
 @contextmanager

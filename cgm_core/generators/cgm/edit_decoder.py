@@ -5,13 +5,11 @@ Shapes are named in `heads`, with N the positions that a pass scores.
 
 import math
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import accumulate, islice
 
 import torch
-from torch import Tensor
-from torch.nn.utils.rnn import pad_sequence
 
 from cgm_core.generators.cgm.budget import Budget
 from cgm_core.generators.cgm.codec import Codec
@@ -22,7 +20,8 @@ from cgm_core.generators.cgm.packed import FAMILIES
 from cgm_core.generators.cgm.prefix_cache import PrefixCache, Rereader
 from cgm_core.generators.search.tokens import Decoded, Finished, Prompt
 from cgm_core.kernels.isolation import in_isolation
-from cgm_core.kernels.tensors import padded
+from cgm_core.kernels.tensors import Ragged, joined, padded
+from cgm_core.kernels.transfers import fetching
 
 TOKENS_CONSIDERED = 4
 # Of a pass's tokens, so that its table of [N, V] probabilities stays small.
@@ -84,62 +83,72 @@ class EditDecoder:
     @torch.inference_mode()
     def _step(self, rows: Sequence[Row]) -> list[tuple[Decoded, ...] | None]:
         """For each turn its candidates, or None while its search goes on."""
-        if searching := [row for row in rows if row.search.live]:
-            self._search(searching)
+        searching = [row for row in rows if row.search.live]
+        size = self._budget.draft_size(sum(len(row.search.live) for row in searching))
+        middle = len(searching) // 2 if len(searching) > self._budget.halved_above else 0
+        # New prompts come last and take longest to read, so they start first.
+        halves = filter(None, (searching[middle:], searching[:middle]))
+        for finish in [self._start(half, size) for half in halves]:
+            finish()
         return [None if row.search.live else self._outputs(row.search) for row in rows]
 
-    def _search(self, rows: list[Row]) -> None:
+    def _start(self, rows: list[Row], draft_size: int) -> Callable[[], None]:
+        """Gives the device a pass. Only the function that it returns waits for the device."""
         live = [(row, hypothesis) for row in rows for hypothesis in row.search.live]
-        size = self._budget.draft_size(len(live))
-        drafts = [row.search.draft(hypothesis, size) for row, hypothesis in live]
+        drafts = [row.search.draft(hypothesis, draft_size) for row, hypothesis in live]
         paths = self._cache.read(
-            [(*r.search.prompt.ids, *h.ids, *d) for (r, h), d in zip(live, drafts, strict=True)]
+            [(r.search.prompt.ids, h.ids + d) for (r, h), d in zip(live, drafts, strict=True)]
         )
         pairs = zip(live, paths, strict=True)
         self._remember([(row, path) for (row, _), path in pairs if row.memory is None])
         cells = [path[-len(draft) - 1 :] for path, draft in zip(paths, drafts, strict=True)]
-        distributions = iter(self._distributions([row for row, _ in live], cells, drafts))
-        guesses = iter(drafts)
-        for row in rows:
-            count = len(row.search.live)
-            row.search.advance(list(islice(guesses, count)), list(islice(distributions, count)))
+        scored = self._score([row for row, _ in live], cells, drafts)
+
+        def finish() -> None:
+            guesses, distributions = iter(drafts), scored()
+            for row in rows:
+                count = len(row.search.live)
+                row.search.advance(list(islice(guesses, count)), list(islice(distributions, count)))
+
+        return finish
 
     def _remember(self, new: list[tuple[Row, list[int]]]) -> None:
         """The copy head's keys are made once for each turn."""
         if not new:
             return
         prompts = [row.search.prompt for row, _ in new]
-        hidden = self._cache.states([path[: len(row.search.prompt.ids)] for row, path in new])
-        memory = self._model.memory_of(prompts, hidden)
-        for index, (row, _) in enumerate(new):
-            row.memory = Memory(*(table[index, : len(prompts[index].ids)] for table in memory))
+        sizes = [len(prompt.ids) for prompt in prompts]
+        hidden = self._cache.states([p[:size] for (_, p), size in zip(new, sizes, strict=True)])
+        unpad = Ragged(sizes, hidden.device).unpad
+        tables = (unpad(table).split(sizes) for table in self._model.memory_of(prompts, hidden))
+        for (row, _), *own in zip(new, *tables, strict=True):
+            row.memory = Memory(*own)
 
-    def _distributions(
+    def _memory(self, rows: list[Row]) -> Memory:
+        prompts = Ragged([len(row.search.prompt.ids) for row in rows], self._model.device)
+        tables = zip(*(row.memory or () for row in rows), strict=True)
+        ids, segments, keys = (prompts.pad(torch.cat(table)) for table in tables)
+        return Memory.of(ids, segments * prompts.present, keys)
+
+    def _score(
         self, rows: list[Row], cells: list[list[int]], drafts: list[tuple[int, ...]]
-    ) -> list[list[NextToken]]:
-        """The host waits for the device twice, however many rows there are."""
-        device = self._model.device
-        memories = zip(*(row.memory or () for row in rows), strict=True)
-        memory = Memory(*(pad_sequence(list(tables), batch_first=True) for tables in memories))
-        table = self._model.probabilities(self._cache.states(cells), memory, list(map(len, cells)))
-        sought = [
-            (guess, *row.search.text)
-            for row, draft in zip(rows, drafts, strict=True)
-            for guess in (*draft, 0)
-        ]
+    ) -> Callable[[], Iterator[list[NextToken]]]:
+        """Only the few probabilities that a search reads go to the host."""
+        device, sizes = self._model.device, list(map(len, cells))
+        table = self._model.probabilities(self._cache.states(cells), self._memory(rows), sizes)
+        texts = padded([row.search.text for row in rows], device)[Ragged(sizes, device).owners]
+        guesses = joined(((*draft, 0) for draft in drafts), device)[:, None]
         top = table.topk(TOKENS_CONSIDERED)
-        chances: Tensor = torch.cat([top.values, table.gather(1, padded(sought, device))], 1)
-        distributions = (
-            NextToken(
-                top=list(zip(tokens, values, strict=False)),
-                of_text=values[TOKENS_CONSIDERED + 1 :][: len(ids) - 1],
-                of_draft=values[TOKENS_CONSIDERED],
-            )
-            for tokens, values, ids in zip(
-                top.indices.tolist(), chances.tolist(), sought, strict=True
-            )
-        )
-        return [list(islice(distributions, len(own))) for own in cells]
+        fetch = fetching(top.indices, top.values, table.gather(1, texts), table.gather(1, guesses))
+
+        def distributions() -> Iterator[list[NextToken]]:
+            tokens, chances, of_text, of_draft = fetch()
+            for row, size, end in zip(rows, sizes, accumulate(sizes), strict=True):
+                own, width = slice(end - size, end), len(row.search.text)
+                columns = tokens[own], chances[own], of_text[own, :width], of_draft[own, 0]
+                yield list(map(NextToken, *(column.tolist() for column in columns)))
+
+        return distributions
 
     def _outputs(self, search: EditSearch) -> tuple[Decoded, ...]:
         ranked = sorted(search.finished, key=lambda h: (bool(h.forced), -math.prod(h.chances)))

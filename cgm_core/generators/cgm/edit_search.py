@@ -6,9 +6,8 @@ the text at most a few words on. So the rest of the turn survives, and a questio
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
 from itertools import accumulate
-from operator import mul
+from operator import itemgetter, mul
 from os.path import commonprefix
 from typing import NamedTuple
 
@@ -25,13 +24,13 @@ _SENTENCE_MARKS = frozenset(".!?")
 class NextToken(NamedTuple):
     """What the search needs of one next-token distribution."""
 
-    top: list[tuple[int, float]]  # the likeliest tokens
+    top: list[int]  # the likeliest tokens
+    of_top: list[float]
     of_text: list[float]  # of each of the text's tokens, and of the end token
     of_draft: float
 
 
-@dataclass(frozen=True)
-class Hypothesis:
+class Hypothesis(NamedTuple):
     ids: tuple[int, ...] = ()  # with the end token, once it has one
     chances: tuple[float, ...] = ()
     place: int = 0  # the text's next token
@@ -44,6 +43,12 @@ class Hypothesis:
     forced: tuple[int, ...] = ()  # another model's rewrite, which is only scored
 
 
+# A way to go on: its chance, the hypothesis, its next token, and that token's place in the text
+# unless it is inserted. Most are never taken, so they are plain tuples.
+Move = tuple[float, Hypothesis, int, int | None]
+_CHANCE = itemgetter(0)
+
+
 class EditSearch:
     """Greedy search with a few forks. `spelling` gives a token's text."""
 
@@ -52,6 +57,8 @@ class EditSearch:
         self.text = (*prompt.text_ids, end_id)
         self._keys = list(map(self._key, self.text))
         self._may_edit = [self._starts_word(place) for place in range(len(self.text))]
+        # By where an insert began, the place at which each word would rejoin the text.
+        self._rejoining: dict[int, dict[str | None, int]] = {}
         self._spare = prompt.candidates - 1
         self.unchanged: float | None = None
         self.live = [Hypothesis()]
@@ -93,17 +100,18 @@ class EditSearch:
             return
         reached = accumulate(copying, mul, initial=1.0)
         openings = [
-            (chance * opening.chances[-1], opening)
+            (chance * move[0], move)
             for place, (row, chance) in enumerate(zip(rows, reached, strict=False))
-            for opening in self._edit_starts(
+            for move in self._edit_starts(
                 Hypothesis(self.text[:place], copying[:place], place), row
             )
         ]
-        openings.sort(key=lambda opening: -opening[0])
-        self._keep(openings[0][1] if openings else Hypothesis(self.text, copying, len(self.text)))
+        openings.sort(key=_CHANCE, reverse=True)
+        whole = Hypothesis(self.text, copying, len(self.text))
+        self._keep(_made(*openings[0][1]) if openings else whole)
         # Half of the spare candidates are left for forks inside an insert.
-        for chance, opening in openings[1 : 1 + (self._spare + 1) // 2]:
-            self._fork(opening, chance, openings[0][0])
+        for chance, move in openings[1 : 1 + (self._spare + 1) // 2]:
+            self._fork(move, chance, openings[0][0])
         for proposal in self.prompt.proposals:
             shared = min(len(commonprefix([proposal, self.text])), len(proposal) - 1)
             self._keep(Hypothesis(proposal[:shared], copying[:shared], forced=proposal))
@@ -114,41 +122,48 @@ class EditSearch:
             chance = row.of_text[-1] if ids == forced else row.of_draft
             return Hypothesis(ids, (*hypothesis.chances, chance), forced=forced)
         if hypothesis.is_inserting:
-            options = list(self._continuations(hypothesis, row))
+            moves = self._continuations(hypothesis, row)
         else:
-            place = hypothesis.place
-            copy = _appended(hypothesis, self.text[place], row.of_text[place], rejoined=place)
-            options = [copy, *self._edit_starts(hypothesis, row)]
+            place, copied = hypothesis.place, self.text[hypothesis.place]
+            moves = [(row.of_text[place], hypothesis, copied, place)]
+            moves += self._edit_starts(hypothesis, row)
             if self._is_in_rejoining_word(hypothesis):
                 # An inserted word may begin as a word of the text does, as 15 and 128 do.
-                inserting = replace(hypothesis, place=hypothesis.left_at, is_inserting=True)
-                options += (o for o in self._continuations(inserting, row) if o.ids != copy.ids)
-        best, *others = sorted(options, key=lambda option: -option.chances[-1])
-        if others and not hypothesis.is_fork:
-            self._fork(others[0], others[0].chances[-1], best.chances[-1])
-        return best
+                inserting = hypothesis._replace(place=hypothesis.left_at, is_inserting=True)
+                moves += (move for move in self._continuations(inserting, row) if move[2] != copied)
+        moves.sort(key=_CHANCE, reverse=True)
+        if len(moves) > 1 and not hypothesis.is_fork:
+            self._fork(moves[1], moves[1][0], moves[0][0])
+        return _made(*moves[0])
 
     def _is_in_rejoining_word(self, hypothesis: Hypothesis) -> bool:
         if hypothesis.rejoined_at is None:
             return False
         return not any(self._may_edit[hypothesis.rejoined_at + 1 : hypothesis.place + 1])
 
-    def _edit_starts(self, hypothesis: Hypothesis, row: NextToken) -> Iterator[Hypothesis]:
-        if self._may_edit[hypothesis.place] and hypothesis.edits < MOST_EDITS:
-            for token, chance in row.top:
-                if token != self._end_id and self._key(token) != self._keys[hypothesis.place]:
-                    yield _appended(hypothesis, token, chance)
+    def _edit_starts(self, hypothesis: Hypothesis, row: NextToken) -> list[Move]:
+        if not self._may_edit[hypothesis.place] or hypothesis.edits >= MOST_EDITS:
+            return []
+        no_edit = None, self._keys[hypothesis.place]
+        return [
+            (chance, hypothesis, token, None)
+            for token, chance in zip(row.top, row.of_top, strict=True)
+            if self._key(token) not in no_edit
+        ]
 
-    def _continuations(self, hypothesis: Hypothesis, row: NextToken) -> Iterator[Hypothesis]:
+    def _continuations(self, hypothesis: Hypothesis, row: NextToken) -> list[Move]:
         """Another inserted token, or one that rejoins the text, perhaps in another case."""
-        places: dict[str | None, int] = {}
-        for place in self._rejoining_places(hypothesis.place):
-            places.setdefault(self._keys[place], place)
+        if (places := self._rejoining.get(start := hypothesis.place)) is None:
+            places = self._rejoining[start] = {}
+            for place in self._rejoining_places(start):
+                places.setdefault(self._keys[place], place)
         chances = {self.text[place]: row.of_text[place] for place in places.values()}
-        for token, chance in (chances | dict(row.top)).items():
-            rejoined = places.get(self._key(token))
-            if rejoined is not None or token != self._end_id:
-                yield _appended(hypothesis, token, chance, rejoined)
+        chances.update(zip(row.top, row.of_top, strict=True))
+        return [
+            (chance, hypothesis, token, rejoined)
+            for token, chance in chances.items()
+            if (rejoined := places.get(self._key(token))) is not None or token != self._end_id
+        ]
 
     def _rejoining_places(self, start: int) -> Iterator[int]:
         words = 0
@@ -159,10 +174,10 @@ class EditSearch:
             if words > MOST_WORDS_REPLACED or _SENTENCE_MARKS.intersection(self._keys[place] or ""):
                 return
 
-    def _fork(self, hypothesis: Hypothesis, chance: float, best: float) -> None:
+    def _fork(self, move: Move, chance: float, best: float) -> None:
         if self._spare and chance >= LEAST_ODDS_OF_A_FORK * best:
             self._spare -= 1
-            self._keep(replace(hypothesis, is_fork=True))
+            self._keep(_made(*move)._replace(is_fork=True))
 
     def _keep(self, hypothesis: Hypothesis) -> None:
         (self.finished if self._is_done(hypothesis) else self.live).append(hypothesis)
@@ -179,16 +194,12 @@ class EditSearch:
         return None if token == self._end_id else self._spelling(token).casefold()
 
 
-def _appended(
-    hypothesis: Hypothesis, token: int, chance: float, rejoined: int | None = None
-) -> Hypothesis:
+def _made(chance: float, before: Hypothesis, token: int, rejoined: int | None) -> Hypothesis:
     """With one more token: the text's at `rejoined`, or else an inserted one."""
-    longer = replace(
-        hypothesis, ids=(*hypothesis.ids, token), chances=(*hypothesis.chances, chance)
-    )
+    ids, chances, place, was_inserting, left_at, rejoined_at, edits, is_fork, _ = before
     if rejoined is not None:
-        at = rejoined if hypothesis.is_inserting else hypothesis.rejoined_at
-        return replace(longer, place=rejoined + 1, is_inserting=False, rejoined_at=at)
-    if hypothesis.is_inserting:
-        return longer
-    return replace(longer, is_inserting=True, left_at=hypothesis.place, edits=hypothesis.edits + 1)
+        place, rejoined_at = rejoined + 1, rejoined if was_inserting else rejoined_at
+    elif not was_inserting:
+        left_at, edits = place, edits + 1
+    longer = (*ids, token), (*chances, chance)
+    return Hypothesis(*longer, place, rejoined is None, left_at, rejoined_at, edits, is_fork)

@@ -13,7 +13,8 @@ from torch.nn.functional import scaled_dot_product_attention
 from transformers import AttentionInterface
 
 from cgm_core.generators.cgm.copy_lm import CopyLM
-from cgm_core.kernels.tensors import padded, presence
+from cgm_core.kernels.flash import Flash, has_flash
+from cgm_core.kernels.tensors import Ragged, joined, padded
 
 # Families whose layers mix tokens through plain causal attention and in no other way.
 FAMILIES = ("gpt2", "llama")
@@ -51,35 +52,38 @@ class Cache:
         self._stores: dict[object, Tensor] = {}
 
     def take(self, count: int) -> list[int]:
-        cells = [self._released.pop() for _ in range(min(count, len(self._released)))]
+        left = max(0, len(self._released) - count)
+        cells, self._released[left:] = self._released[left:], []
         first, self._opened = self._opened, self._opened + count - len(cells)
         self.room -= count
         return [*cells, *range(first, self._opened)]
 
     def release(self, cells: list[int]) -> None:
-        self._released += reversed(cells)
+        self._released += cells
         self.room += len(cells)
 
     def write(self, name: object, cells: Tensor, values: Tensor) -> None:
         """A store grows with its use, so that a small call takes little memory."""
-        store = self._stores.get(name, values[:0])
-        if len(store) < self._opened:
+        store = self._stores.get(name)
+        if store is None or len(store) < self._opened:
             grown = values.new_empty(min(2 * self._opened, self._size), *values.shape[1:])
-            grown[: len(store)] = store
+            if store is not None:
+                grown[: len(store)] = store
             self._stores[name] = store = grown
         store.index_copy_(0, cells, values)
 
     def read(self, name: object, cells: Tensor) -> Tensor:
-        return self._stores[name].index_select(0, cells.flatten()).unflatten(0, cells.shape)
+        if cells.dim() == 1:
+            return self._stores[name].index_select(0, cells)
+        return self.read(name, cells.flatten()).unflatten(0, cells.shape)
 
 
 def cell_table(rows: Sequence[Sequence[int]], device: torch.device) -> Tensor:
-    """[R, L]. Short rows repeat their first cell, as an unwritten one might hold NaN."""
-    cells = padded(rows, device)
-    return torch.where(presence(rows, device), cells, cells[:, :1])
+    """[R, L]. Short rows repeat their last cell, as an unwritten one might hold NaN."""
+    return Ragged(list(map(len, rows)), device).pad(joined(rows, device))
 
 
-class _Group:
+class _PaddedGroup:
     """Rows that attend in one call: all in their first pass, or all in a later one."""
 
     def __init__(self, feeds: Sequence[Feed], device: torch.device) -> None:
@@ -87,47 +91,53 @@ class _Group:
         # Padding costs a CPU more than a call for each row does; on a GPU it is the reverse.
         self._row_by_row = device.type == "cpu" and feeds[0].is_first
         self._cells = cell_table([feed.cells for feed in feeds], device)
-        fed = presence([feed.ids for feed in feeds], device)  # [R, Q]
+        self._fed = Ragged(self.sizes, device)
         positions = padded([feed.positions for feed in feeds], device)
         places = torch.arange(self._cells.shape[1], device=device)
         self._mask = places <= positions[:, None, :, None]  # [R, 1, Q, L]
-        # Made on the host: `nonzero` would wait for the device.
-        width = max(self.sizes)
-        own = [row * width + i for row, size in enumerate(self.sizes) for i in range(size)]
-        self._gather = torch.tensor(own, device=device)  # [N], into R * Q
-        self._spread = (fed.flatten().cumsum(0) - 1).view_as(fed)  # [R, Q], into N
 
     def attend(self, layer: int, cache: Cache, qkv: Sequence[Tensor], scale: float) -> Tensor:
         if self._row_by_row:
             rows = zip(*(tensor[None].split(self.sizes, 1) for tensor in qkv), strict=True)
             return torch.cat([_attend_causally(q, k, v, scale)[0] for q, k, v in rows])
-        output = _attend_masked(
-            qkv[0].index_select(0, self._spread.flatten()).unflatten(0, self._spread.shape),
-            cache.read((layer, "keys"), self._cells),
-            cache.read((layer, "values"), self._cells),
-            self._mask,
-            scale,
-        )
-        return output.flatten(0, 1).index_select(0, self._gather)
+        keys, values = (cache.read((layer, name), self._cells) for name in ("keys", "values"))
+        output = _attend_masked(self._fed.pad(qkv[0]), keys, values, self._mask, scale)
+        return self._fed.unpad(output)
+
+
+class _FlashGroup:
+    """All the rows of a pass, with no padding."""
+
+    def __init__(self, feeds: Sequence[Feed], device: torch.device) -> None:
+        self.sizes = [len(feed.ids) for feed in feeds]
+        self._cells = joined((feed.cells for feed in feeds), device)
+        self._flash = Flash(self.sizes, [len(feed.cells) for feed in feeds], device, is_causal=True)
+
+    def attend(self, layer: int, cache: Cache, qkv: Sequence[Tensor], scale: float) -> Tensor:
+        keys, values = (cache.read((layer, name), self._cells) for name in ("keys", "values"))
+        return self._flash(qkv[0], keys, values, scale)
 
 
 class Pass:
     """The index tensors of one forward pass, made once and used by every layer."""
 
-    def __init__(self, feeds: Sequence[Feed], cache: Cache, device: torch.device) -> None:
-        self._cache = cache
-        self._groups = [_Group(list(g), device) for _, g in groupby(feeds, lambda f: f.group)]
-        tokens = [
-            (token, position, feed.cells[position])
-            for feed in feeds
-            for token, position in zip(feed.ids, feed.positions, strict=True)
-        ]
-        self.ids, self.positions, self._written = torch.tensor(tokens, device=device).T.contiguous()
+    def __init__(self, feeds: Sequence[Feed], cache: Cache, model: CopyLM) -> None:
+        self._cache, device = cache, model.device
+        self._groups: list[_FlashGroup | _PaddedGroup] = (
+            [_FlashGroup(feeds, device)]
+            if has_flash(device, model.lm.dtype, model.head_size)
+            else [_PaddedGroup(list(g), device) for _, g in groupby(feeds, lambda f: f.group)]
+        )
+        self.ids = joined((feed.ids for feed in feeds), device)
+        self.positions = joined((feed.positions for feed in feeds), device)
+        self.written = joined((feed.cells[-len(feed.ids) :] for feed in feeds), device)
 
     def attend(self, layer: int, query: Tensor, key: Tensor, value: Tensor, scale: float) -> Tensor:
         """Takes [N, heads, head size] and gives the same."""
-        self._cache.write((layer, "keys"), self._written, key)
-        self._cache.write((layer, "values"), self._written, value)
+        self._cache.write((layer, "keys"), self.written, key)
+        self._cache.write((layer, "values"), self.written, value)
+        if len(self._groups) == 1:
+            return self._groups[0].attend(layer, self._cache, (query, key, value), scale)
         sizes = [sum(group.sizes) for group in self._groups]
         shares = zip(self._groups, *(t.split(sizes) for t in (query, key, value)), strict=True)
         return torch.cat([group.attend(layer, self._cache, qkv, scale) for group, *qkv in shares])

@@ -3,10 +3,10 @@
 One mechanism serves a dialogue's later turns, the candidates of a turn, and accepted drafts.
 """
 
-from collections import OrderedDict
 from collections.abc import Sequence
+from itertools import chain
 
-import torch
+import numpy as np
 from torch import Tensor
 
 from cgm_core.generators.cgm.copy_lm import CopyLM
@@ -14,6 +14,10 @@ from cgm_core.generators.cgm.packed import Cache, Feed, Pass, cell_table
 from cgm_core.kernels.tensors import padded
 
 _ROOT = -1
+
+Ids = tuple[int, ...]
+# A prompt, and the tokens that follow it.
+Continued = tuple[Ids, Ids]
 
 
 class PrefixCache:
@@ -25,25 +29,34 @@ class PrefixCache:
 
     def _clear(self) -> None:
         self._store = Cache(self.size)
-        # A token's cell, by its parent's cell and its id. A parent is never staler than its child.
-        self._cells: OrderedDict[tuple[int, int], int] = OrderedDict()
+        # A token's cell, by its parent's cell and its id; and the reverse.
+        self._cells: dict[tuple[int, int], int] = {}
+        self._keys: dict[int, tuple[int, int]] = {}
+        # A prompt is read again in each pass of its turn, so its cells are looked up only once.
+        self._prompts: dict[Ids, list[int]] = {}
+        # When each cell was last used, or 0. A parent is always fresher than its child.
+        self._used, self._clock = np.zeros(self.size, np.int64), 0
 
-    def unread(self, sequence: Sequence[int]) -> int:
-        return len(sequence) - len(self._known(sequence))
+    def unread(self, prompt: Ids) -> int:
+        return len(prompt) - len(self._follow([], prompt))
 
-    def read(self, sequences: Sequence[Sequence[int]]) -> list[list[int]]:
+    def read(self, sequences: Sequence[Continued]) -> list[list[int]]:
         """Each sequence's cells, after one pass over the tokens that were not cached."""
-        for sequence in sequences:
-            self._refresh(sequence, self._known(sequence))
-        paths, feeds = [], []
-        for sequence in sequences:
-            path = self._known(sequence)
-            if new := sequence[len(path) :]:
-                for token in new:
-                    path.append(self._add(path[-1] if path else _ROOT, token))
+        wholes = [prompt + rest for prompt, rest in sequences]
+        paths = [
+            self._follow(self._prompts.get(prompt, []).copy(), whole)
+            for (prompt, _), whole in zip(sequences, wholes, strict=True)
+        ]
+        self._make_room(sum(map(len, wholes)) - sum(map(len, paths)), paths)
+        feeds = []
+        for (prompt, _), whole, path in zip(sequences, wholes, paths, strict=True):
+            # An earlier sequence of this call may have added more of it.
+            if new := whole[len(self._follow(path, whole)) :]:
+                self._add(path, new)
                 feeds.append(Feed(new, path))
-            self._refresh(sequence, path)
-            paths.append(path)
+            if prompt not in self._prompts:
+                self._prompts[prompt] = path[: len(prompt)]
+        self._refresh(paths)
         if feeds:
             self._run(feeds)
         return paths
@@ -53,45 +66,60 @@ class PrefixCache:
         return self._store.read("states", cell_table(rows, self._model.device))
 
     def _run(self, feeds: list[Feed]) -> None:
-        device = self._model.device
         feeds.sort(key=lambda feed: feed.group)
-        written = [cell for feed in feeds for cell in feed.cells[-len(feed.ids) :]]
         try:
-            hidden = Pass(feeds, self._store, device).run(self._model)
-            self._store.write("states", torch.tensor(written, device=device), hidden)
+            one = Pass(feeds, self._store, self._model)
+            self._store.write("states", one.written, one.run(self._model))
         except BaseException:
             self._clear()  # the new cells were not filled
             raise
 
-    def _known(self, sequence: Sequence[int]) -> list[int]:
-        path, cell = [], _ROOT
-        for token in sequence:
+    def _follow(self, path: list[int], sequence: Ids) -> list[int]:
+        """Extends `path`, the cells of the sequence's start, as far as the cache goes."""
+        cell = path[-1] if path else _ROOT
+        for token in sequence[len(path) :]:
             if (cell := self._cells.get((cell, token), _ROOT)) == _ROOT:
                 break
             path.append(cell)
         return path
 
-    def _add(self, parent: int, token: int) -> int:
-        if not self._store.room:
-            self._store.release([self._cells.popitem(last=False)[1]])
-        [cell] = self._store.take(1)
-        self._cells[parent, token] = cell
-        return cell
+    def _add(self, path: list[int], tokens: Ids) -> None:
+        cells = self._store.take(len(tokens))
+        keys = list(zip([path[-1] if path else _ROOT, *cells], tokens, strict=False))
+        self._cells.update(zip(keys, cells, strict=True))
+        self._keys.update(zip(cells, keys, strict=True))
+        path += cells
 
-    def _refresh(self, sequence: Sequence[int], path: list[int]) -> None:
-        for key in reversed(list(zip([_ROOT, *path], sequence[: len(path)], strict=False))):
-            self._cells.move_to_end(key)
+    def _refresh(self, paths: list[list[int]]) -> None:
+        """Times fall along each path."""
+        cells = np.fromiter(chain.from_iterable(paths), np.int64)
+        self._clock += len(cells)
+        np.maximum.at(self._used, cells, self._clock - np.arange(len(cells)))
+
+    def _make_room(self, wanted: int, kept: list[list[int]]) -> None:
+        if (lacking := wanted - self._store.room) <= 0:
+            return
+        spare = self._used > 0
+        spare[np.fromiter(chain.from_iterable(kept), np.int64)] = False
+        cells = np.flatnonzero(spare)
+        stalest = cells[self._used[cells].argsort()[:lacking]].tolist()
+        self._used[stalest] = 0
+        for cell in stalest:
+            del self._cells[self._keys.pop(cell)]
+        self._store.release(stalest)
+        self._prompts = {ids: path for ids, path in self._prompts.items() if path[-1] in self._keys}
 
 
 class Rereader(PrefixCache):
     """For a backbone whose attention cannot be packed: every call reads its sequences whole."""
 
-    def read(self, sequences: Sequence[Sequence[int]]) -> list[list[int]]:
+    def read(self, sequences: Sequence[Continued]) -> list[list[int]]:
+        wholes = [prompt + rest for prompt, rest in sequences]
         # Padding is on the right, where causal attention never looks.
-        ids = padded(sequences, self._model.device)
+        ids = padded(wholes, self._model.device)
         self._states = self._model.read(ids, use_cache=False).last_hidden_state.flatten(0, 1)
         starts = range(0, ids.numel(), ids.shape[1])
-        return [list(range(at, at + len(one))) for at, one in zip(starts, sequences, strict=True)]
+        return [list(range(at, at + len(one))) for at, one in zip(starts, wholes, strict=True)]
 
     def states(self, rows: Sequence[Sequence[int]]) -> Tensor:
         return self._states[cell_table(rows, self._model.device)]

@@ -123,7 +123,7 @@ class SpeculativeDecoder:
         """The model's choice before each token of each row's draft, and after the last."""
         model, device = self._model, self._model.device
         feeds = [row.feed for row in rows]
-        hidden = Pass(feeds, self._cache, device).run(model)  # [N, H]
+        hidden = Pass(feeds, self._cache, model).run(model)  # [N, H]
         *starts, _ = accumulate((len(feed.ids) for feed in feeds), initial=0)
         if new := [(row, start) for row, start in zip(rows, starts, strict=True) if not row.ids]:
             self._remember(new, hidden)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
+from functools import cached_property
 from typing import Any, NamedTuple, Protocol
 
 from torch import Tensor
@@ -32,7 +33,7 @@ class Prompt:
     def text_ids(self) -> list[int]:
         return [i for i, s in zip(self.ids, self.segments, strict=True) if s is Segment.TEXT]
 
-    @property
+    @cached_property
     def max_output(self) -> int:
         return self.segments.count(Segment.TEXT) + self.added_tokens
 

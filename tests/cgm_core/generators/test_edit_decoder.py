@@ -37,8 +37,8 @@ def searched(text, *wishes, candidates=1):
         for rank, wish in enumerate((*ids_of(wish), 0) for wish in wishes):
             if wish[: len(ids)] == ids and len(wish) > len(ids):
                 chances[wish[len(ids)]] += 0.5 / (1 + rank)
-        top = sorted(enumerate(chances), key=lambda pair: -pair[1])[:4]
-        return NextToken(top, [chances[token] for token in search.text], 0.0)
+        top = sorted(range(len(WORDS)), key=lambda token: -chances[token])[:4]
+        return NextToken(top, *([chances[t] for t in tokens] for tokens in (top, search.text)), 0.0)
 
     while search.live:
         drafts = [search.draft(one, 2) for one in search.live]
@@ -108,7 +108,15 @@ def test_every_candidate_has_the_probability_that_training_sees(make_model, fami
             assert model.loss([Lesson(prompt, target)]).item() == pytest.approx(expected, abs=1e-4)
 
 
-@pytest.mark.parametrize("budget", [Budget(1, 0, 0), Budget(40, 2, 2**16), Budget(4096, 12, 2**24)])
+@pytest.mark.parametrize(
+    "budget",
+    [
+        Budget(1, 0, 0),
+        Budget(40, 2, 2**16),
+        Budget(4096, 12, 2**24),
+        Budget(4096, 12, 2**17, halved_above=1),
+    ],
+)
 def test_neither_batch_nor_drafts_nor_evictions_change_an_output(make_model, budget):
     model = make_model(added_tokens=5)
     prompts = prompts_for(model, 5)

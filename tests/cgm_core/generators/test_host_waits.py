@@ -3,10 +3,12 @@
 from collections import Counter
 from dataclasses import replace
 
+import numpy as np
 import pytest
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
+from cgm_core.generators.cgm import edit_decoder
 from cgm_core.generators.cgm.budget import Budget
 from cgm_core.generators.cgm.edit_decoder import EditDecoder
 from cgm_core.generators.cgm.prefix_cache import PrefixCache
@@ -27,23 +29,23 @@ class NoMaskedWrites(TorchDispatchMode):
 
 @pytest.fixture
 def copies_in_each_pass(make_model, monkeypatch):
-    """`tolist` gives made-up values, and any other reading raises."""
-    model, copies, tensor = make_model(added_tokens=2), Counter(), torch.tensor
+    """`fetching` gives made-up values, and any other reading raises."""
+    model, copies, from_numpy = make_model(added_tokens=2), Counter(), torch.from_numpy
     model.prepare(META, "fp32")
     proposal = model.prompter.target(None, "Who is Ada today?")
-    tolist = torch.Tensor.tolist
 
-    def made_up(values):
+    def made_up(*tensors):
         copies["to the host"] += 1
-        value = 0.5 if values.is_floating_point() else proposal[2]
-        return tolist(torch.full(values.shape, value))
+        return lambda: [
+            np.full(one.shape, 0.5 if one.is_floating_point() else proposal[2]) for one in tensors
+        ]
 
-    def sent(*arguments, **options):
+    def sent(values):
         copies["to the device"] += 1
-        return tensor(*arguments, **options)
+        return from_numpy(values)
 
-    monkeypatch.setattr(torch.Tensor, "tolist", made_up)
-    monkeypatch.setattr(torch, "tensor", sent)
+    monkeypatch.setattr(edit_decoder, "fetching", made_up)
+    monkeypatch.setattr(torch, "from_numpy", sent)
 
     def decode(rows):
         decoder = EditDecoder(model, model.prompter, Budget(4096, 12, 2**24))
@@ -65,7 +67,7 @@ def copies_in_each_pass(make_model, monkeypatch):
 def test_the_host_waits_as_often_for_twenty_rows_as_for_two(copies_in_each_pass):
     passes = copies_in_each_pass(20)
     assert passes == copies_in_each_pass(2)
-    assert {one["to the host"] for one in passes} == {2}
+    assert {one["to the host"] for one in passes} == {1}
 
 
 @pytest.mark.parametrize(

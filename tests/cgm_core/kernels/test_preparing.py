@@ -34,7 +34,7 @@ def states(model):
     """Of the same tokens, by a packed pass and by a padded one."""
     cache, ids = PrefixCache(model, 64), [0, 300, 17, 260, 401, 99]
     padded = model.read(torch.tensor([ids])).last_hidden_state
-    return torch.cat([cache.states(cache.read([ids])), padded]).float()
+    return torch.cat([cache.states(cache.read([(tuple(ids), ())])), padded]).float()
 
 
 @pytest.mark.parametrize(

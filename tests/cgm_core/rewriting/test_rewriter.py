@@ -341,7 +341,7 @@ def test_bad_settings_are_refused(tiny_checkpoint):
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
-@pytest.mark.parametrize("precision", ["fp32", "bf16"])
+@pytest.mark.parametrize("precision", ["fp32", "bf16", "fp16"])
 def test_a_gpu_agrees_with_the_cpu(tiny_checkpoint, rewriter, precision):
     dialogues = [turns(name) for name in tiny.NAMES]
     on_gpu = Rewriter.load(tiny_checkpoint, device="cuda", precision=precision)

@@ -52,7 +52,7 @@ def verifier(folder):
 
 def test_the_packed_layers_equal_the_librarys(verifier):
     model, rows = verifier.encoder, [torch.arange(5, 25), torch.arange(40, 47)]
-    layouts = [Layout(torch.arange(len(r)), torch.ones(len(r), len(r)).bool()) for r in rows]
+    layouts = [Layout(range(len(r)), [0] * len(r)) for r in rows]
     embedded = torch.cat([model.embeddings(row[None])[0] for row in rows])
     expected = torch.cat([model(row[None]).last_hidden_state[0] for row in rows])
     torch.testing.assert_close(
@@ -70,6 +70,16 @@ def test_in_a_narrow_type_it_scores_alike_and_leaves_its_files_whole(folder, ver
     assert scores != expected
     assert [one.sound for one in scores] == pytest.approx([one.sound for one in expected], abs=0.2)
     assert Checkpoint.load(folder).verifier.score(turns) == [expected]
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
+@pytest.mark.parametrize(("precision", "error"), [("fp32", 1e-3), ("bf16", 0.2)])
+def test_a_gpu_scores_a_padded_batch_as_the_cpu_does_each_turn(folder, verifier, precision, error):
+    longer = Example(("I met Lou, and then Kit.", *ASKED.history), ASKED.text)
+    turns, moved = [(ASKED, [ADA]), (longer, [ADA, TODAY])], Checkpoint.load(folder).verifier
+    moved.prepare(torch.device("cuda"), precision)
+    for scores, expected in zip(moved.score(turns), verifier.score(turns), strict=True):
+        assert [s.sound for s in scores] == pytest.approx([s.sound for s in expected], abs=error)
 
 
 def test_a_score_does_not_depend_on_the_other_candidates(verifier):
