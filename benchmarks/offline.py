@@ -1,6 +1,6 @@
 """Our decoder against transformers' `generate`, with no download and no data.
 
-python -m benchmarks.offline [--shapes 135M 360M 1.7B] [--turns 200] [--device cuda]
+python -m benchmarks.offline [--shapes 360M 1.7B] [--turns 200] [--device cuda]
 
 The weights are random, in the shapes of SmolLM2, and the prompts and outputs are recorded.
 Each side computes all of its probabilities, the copy head's included, and only then is told to
@@ -29,12 +29,11 @@ from schemas.checkpoint import GeneratorShape
 VOCABULARY = 49152
 # The width, the width of the MLP, the layers, the heads, and the heads of keys and values.
 SHAPES = {
-    "135M": (576, 1536, 30, 9, 3),
     "360M": (960, 2560, 32, 15, 5),
     "1.7B": (2048, 8192, 24, 32, 32),
     "tiny": (16, 32, 2, 2, 1),
 }
-BATCH_SIZES = {"cpu": [8, 32], "cuda": [64, 256]}
+BATCH_SIZES = {"cpu": [8, 32], "cuda": [256, 512]}
 
 
 def random_model(shape: str) -> CopyLM:
@@ -71,7 +70,8 @@ def race(
     generate = partial(peers.generate, model, recording.end_id, wanted=wanted)
     seconds: dict[str, list[float]] = defaultdict(list)
     with mock.patch.object(edit_decoder, "EditSearch", partial(SteeredSearch, wanted=wanted)):
-        decode(model, recording, dialogues[:2])
+        # A GPU takes its memory and loads its kernels in the first seconds.
+        decode(model, recording, dialogues if model.device.type == "cuda" else dialogues[:2])
         # The decoders take turns, so that a slow spell of the machine does not fall on one alone.
         for _ in range(rounds):
             taken, theirs = at_best_batch_size(generate, prompts, batch_sizes)
@@ -89,7 +89,7 @@ def race(
 
 def main(flags: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--shapes", nargs="+", choices=SHAPES, default=["135M", "360M", "1.7B"])
+    parser.add_argument("--shapes", nargs="+", choices=SHAPES, default=["360M", "1.7B"])
     parser.add_argument("--turns", type=int, help="by default 32 on a CPU, and all on a GPU")
     parser.add_argument("--device", default="auto")
     parser.add_argument("--batch-sizes", type=int, nargs="+", help="of generate; the best counts")

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 
 import torch
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from cgm_core.generators.cgm.copy_lm import CopyLM
 from cgm_core.generators.cgm.heads import mix, normalise
@@ -44,7 +45,9 @@ def generate(
             lambda made, scores: scores.scatter_(1, outputs[:, made.shape[1], None], torch.inf)
         )
 
-    with model.lm.base_model.register_forward_hook(keep_hidden):
+    # cuDNN, which torch prefers on an H100, would compile a kernel for each new length.
+    kernels = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
+    with model.lm.base_model.register_forward_hook(keep_hidden), sdpa_kernel(kernels):
         written = model.lm.generate(
             inputs_embeds=model.embed(ids),
             attention_mask=presence([p.ids for p in prompts], model.device, left=True).long(),

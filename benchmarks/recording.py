@@ -37,7 +37,7 @@ SHAPE = {
     "history_tokens": 72,
     "added_tokens": 32,
 }
-TURNS = 1000
+TURNS = 4000
 UNLIKELY = 1e-4
 
 Output = tuple[int, ...]  # with the end token

@@ -77,7 +77,7 @@ def fast_encoder(encoder: Any, precision: str) -> Encode:
         hidden = embedded.to(dtype)
         if has_flash(hidden.device, dtype, hidden.shape[1] // heads):
             flash = Flash(lengths, lengths, hidden.device, is_causal=False)
-            return _run(layers, hidden, heads, lambda qkv: flash(*qkv.unbind(1))).float()
+            return _run(layers, hidden, heads, lambda p: flash(p[:, 0], p[:, 1], p[:, 2])).float()
         if hidden.is_cuda:
             return _run(layers, hidden, heads, _padded(lengths, hidden.device)).float()
         groups = list(_groups(lengths))

@@ -12,6 +12,7 @@ from torch.nn.functional import rms_norm, silu
 
 from cgm_core.kernels.int8 import Int8Linear
 from cgm_core.kernels.products import Product, plain_product
+from cgm_core.kernels.rotary import rotation
 from cgm_core.kernels.tensors import rounded_up
 
 # From a layer's index, [N, heads, head size] queries, keys and values, and the scale.
@@ -59,13 +60,12 @@ class FusedLlama:
         config, size = self._config, self._config.head_dim
         queries, keys = config.num_attention_heads, config.num_key_value_heads
         cos, sin = (table[0, :, None] for table in self._rotary(hidden, positions[None]))
-        sin[..., : size // 2] *= -1
+        rotate = rotation(cos, sin, [queries, keys])
         tokens, hidden = len(hidden), rounded_up(hidden)
         for index, layer in enumerate(self._layers):
             projected = layer.query_key_value(self._norm(hidden, layer.attention_norm))[:tokens]
             turning, value = projected.unflatten(1, (-1, size)).split([queries + keys, keys], 1)
-            turned = turning.roll(size // 2, -1).mul_(sin).addcmul_(turning, cos)
-            query, key = turned.split([queries, keys], 1)
+            query, key = rotate(turning)
             context = attend(index, query, key, value, size**-0.5).flatten(1)
             hidden += layer.attention_output(rounded_up(context))
 

@@ -28,6 +28,7 @@ class Checkpoint:
     generator: Generator | None  # None where the editor works alone
     gate: Gate | None = None
     verifier: Verifier | None = None
+    device: torch.device = torch.device("cpu")
 
     @property
     def models(self) -> dict[str, Any]:
@@ -70,7 +71,7 @@ class Checkpoint:
 
     def prepare(self, device: torch.device, precision: str) -> None:
         """Make the models ready to rewrite: adapters merged, on `device`, at `precision`."""
-        precision = choose_precision(precision, device)
+        precision, self.device = choose_precision(precision, device), device
         for model in self.models.values():
             model.prepare(device, precision)
         release_freed_memory()

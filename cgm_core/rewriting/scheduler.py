@@ -42,13 +42,17 @@ class Scheduler:
                     self._local.ask(self._steps.request(result), (cursor, result))
 
     def _advance(self) -> None:
-        # The models' buffers differ in size, so each would add to the heap that the last one left.
-        release_freed_memory()
+        self._release_memory()
         answered = self._local.advance()
-        release_freed_memory()
+        self._release_memory()
         outcomes = self._steps.conclude([(job, answer) for (_, job), answer in answered])
         for ((cursor, _), _), outcome in zip(answered, outcomes, strict=True):
             self._settle(cursor, outcome)
+
+    def _release_memory(self) -> None:
+        """The models' buffers differ in size, so each would add to the heap that the last left."""
+        if self._steps.runs_on_cpu:
+            release_freed_memory()
 
     def _next_jobs(self) -> list[tuple[Cursor, Job]]:
         """A batch of turns that need a model, each of another dialogue."""

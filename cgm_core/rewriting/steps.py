@@ -57,6 +57,7 @@ class Steps:
             checkpoint.verifier,
             self._generator.is_visible if self._generator else lambda word: True,
         )
+        self.runs_on_cpu = checkpoint.device.type == "cpu"
         self.batch_size = self._gate.batch_size if self._gate else 1
 
     def history(self) -> History:

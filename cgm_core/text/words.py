@@ -36,7 +36,13 @@ def _key(word: str) -> str:
 
 def split_words(text: str) -> list[Word]:
     """Words and punctuation marks, each with its place and a key that ignores case."""
-    return [Word(_key(match[0]), *match.span()) for match in _WORD.finditer(text)]
+    return list(_split(text))
+
+
+# The rules read a turn and its candidates many times over.
+@lru_cache(maxsize=16)
+def _split(text: str) -> tuple[Word, ...]:
+    return tuple([Word(_key(match[0]), *match.span()) for match in _WORD.finditer(text)])
 
 
 def is_mark(key: str) -> bool:

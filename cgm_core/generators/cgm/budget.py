@@ -1,6 +1,6 @@
 """How much work and memory a decoder spends on one pass."""
 
-import math
+import sys
 from dataclasses import dataclass
 
 import torch
@@ -15,15 +15,15 @@ class Budget:
     cache_bytes: int
     # A wide backbone would otherwise cache too few turns to fill a pass.
     least_cells: int = 0
-    # With more rows than this, the host searches in one half while the device reads the other.
-    halved_above: float = math.inf
+    # With more turns than this they go in several passes, and the host searches during the next.
+    pass_turns: int = sys.maxsize
 
     @classmethod
     def of(cls, device: torch.device) -> "Budget":
         """A CPU pays for each token of a wrong draft; a GPU pays for each pass."""
         if device.type == "cuda":
             memory = torch.cuda.get_device_properties(device).total_memory
-            return cls(pass_tokens=16384, draft_tokens=8, cache_bytes=memory // 8, halved_above=128)
+            return cls(pass_tokens=16384, draft_tokens=6, cache_bytes=memory // 4, pass_turns=256)
         return cls(pass_tokens=768, draft_tokens=2, cache_bytes=240 * 2**20, least_cells=2048)
 
     def draft_size(self, rows: int) -> int:

@@ -42,18 +42,20 @@ class EditDecoder:
         self._new_cache = PrefixCache if model.lm.config.model_type in FAMILIES else Rereader
         self._cache = self._new_cache(model, cells)
         self._waiting: deque[Prompt] = deque()
+        self._waiting_tokens = 0
         self._live: list[Row] = []
 
     @property
     def hungry(self) -> bool:
         """Few dialogues are kept open, so that each is still cached at its next turn."""
-        return sum(len(prompt.ids) for prompt in self._waiting) < self._budget.pass_tokens
+        return self._waiting_tokens < self._budget.pass_tokens
 
     def submit(self, prompt: Prompt) -> None:
         self._waiting.append(prompt)
+        self._waiting_tokens += len(prompt.ids)
 
     def advance(self) -> Finished:
-        """One pass, over new prompts and unfinished turns together."""
+        """One step, for new prompts and unfinished turns together."""
         rows, self._live = self._live + self._admit(), []
         finished: Finished = []
         for row, outputs in zip(rows, in_isolation(self._step, rows), strict=True):
@@ -76,6 +78,7 @@ class EditDecoder:
                 self._cache = self._new_cache(self._model, _cells(prompt))
             search = EditSearch(self._waiting.popleft(), self._codec.end_id, self._codec.spelling)
             rows.append(Row(search))
+            self._waiting_tokens -= len(prompt.ids)
             unread += self._cache.unread(prompt.ids) + len(search.text)
             scored += len(search.text)
         return rows
@@ -85,10 +88,13 @@ class EditDecoder:
         """For each turn its candidates, or None while its search goes on."""
         searching = [row for row in rows if row.search.live]
         size = self._budget.draft_size(sum(len(row.search.live) for row in searching))
-        middle = len(searching) // 2 if len(searching) > self._budget.halved_above else 0
-        # New prompts come last and take longest to read, so they start first.
-        halves = filter(None, (searching[middle:], searching[:middle]))
-        for finish in [self._start(half, size) for half in halves]:
+        passes = math.ceil(len(searching) / self._budget.pass_turns)
+        running: deque[Callable[[], None]] = deque()
+        for first in range(passes):
+            running.append(self._start(searching[first::passes], size))
+            if first:
+                running.popleft()()
+        for finish in running:
             finish()
         return [None if row.search.live else self._outputs(row.search) for row in rows]
 

@@ -6,8 +6,7 @@ the text at most a few words on. So the rest of the turn survives, and a questio
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from itertools import accumulate
-from operator import itemgetter, mul
+from operator import itemgetter
 from os.path import commonprefix
 from typing import NamedTuple
 
@@ -98,14 +97,15 @@ class EditSearch:
         if not self.unchanged < self.prompt.insist_below:
             self._keep(Hypothesis(self.text, copying, len(self.text)))
             return
-        reached = accumulate(copying, mul, initial=1.0)
-        openings = [
-            (chance * move[0], move)
-            for place, (row, chance) in enumerate(zip(rows, reached, strict=False))
-            for move in self._edit_starts(
-                Hypothesis(self.text[:place], copying[:place], place), row
-            )
-        ]
+        openings, reached, best = [], 1.0, 0.0
+        for place, row in enumerate(rows):
+            if reached < LEAST_ODDS_OF_A_FORK * best:
+                break  # nothing further on could be taken
+            copied = Hypothesis(self.text[:place], copying[:place], place)
+            for move in self._edit_starts(copied, row):
+                openings.append((reached * move[0], move))
+                best = max(best, reached * move[0])
+            reached *= copying[place]
         openings.sort(key=_CHANCE, reverse=True)
         whole = Hypothesis(self.text, copying, len(self.text))
         self._keep(_made(*openings[0][1]) if openings else whole)

@@ -13,7 +13,12 @@ from cgm_core.generators.cgm.copy_lm import CopyLM
 from cgm_core.generators.cgm.packed import Cache, Feed, Pass, cell_table
 from cgm_core.kernels.tensors import padded
 
+# Finding the stalest cells takes a pass over them all, so many go at once.
+LEAST_SHARE_EVICTED = 0.1
+
 _ROOT = -1
+# A key is parent * _TOKENS + token. Pairs would keep the garbage collector busy.
+_TOKENS = 2**24
 
 Ids = tuple[int, ...]
 # A prompt, and the tokens that follow it.
@@ -29,16 +34,18 @@ class PrefixCache:
 
     def _clear(self) -> None:
         self._store = Cache(self.size)
-        # A token's cell, by its parent's cell and its id; and the reverse.
-        self._cells: dict[tuple[int, int], int] = {}
-        self._keys: dict[int, tuple[int, int]] = {}
-        # A prompt is read again in each pass of its turn, so its cells are looked up only once.
-        self._prompts: dict[Ids, list[int]] = {}
+        # A token's cell, by the key of its parent's cell and its id; and each cell's key.
+        self._cells: dict[int, int] = {}
+        self._keys = [0] * self.size
         # When each cell was last used, or 0. A parent is always fresher than its child.
         self._used, self._clock = np.zeros(self.size, np.int64), 0
+        # A prompt is read again in each pass of its turn, so its cells are looked up only once.
+        self._prompts: dict[Ids, list[int]] = {}
 
     def unread(self, prompt: Ids) -> int:
-        return len(prompt) - len(self._follow([], prompt))
+        if path := self._follow([], prompt):
+            self._prompts[prompt] = path
+        return len(prompt) - len(path)
 
     def read(self, sequences: Sequence[Continued]) -> list[list[int]]:
         """Each sequence's cells, after one pass over the tokens that were not cached."""
@@ -54,8 +61,7 @@ class PrefixCache:
             if new := whole[len(self._follow(path, whole)) :]:
                 self._add(path, new)
                 feeds.append(Feed(new, path))
-            if prompt not in self._prompts:
-                self._prompts[prompt] = path[: len(prompt)]
+            self._prompts[prompt] = path[: len(prompt)]
         self._refresh(paths)
         if feeds:
             self._run(feeds)
@@ -78,16 +84,17 @@ class PrefixCache:
         """Extends `path`, the cells of the sequence's start, as far as the cache goes."""
         cell = path[-1] if path else _ROOT
         for token in sequence[len(path) :]:
-            if (cell := self._cells.get((cell, token), _ROOT)) == _ROOT:
+            if (cell := self._cells.get(cell * _TOKENS + token, _ROOT)) == _ROOT:
                 break
             path.append(cell)
         return path
 
     def _add(self, path: list[int], tokens: Ids) -> None:
+        parent = path[-1] if path else _ROOT
         cells = self._store.take(len(tokens))
-        keys = list(zip([path[-1] if path else _ROOT, *cells], tokens, strict=False))
-        self._cells.update(zip(keys, cells, strict=True))
-        self._keys.update(zip(cells, keys, strict=True))
+        for cell, token in zip(cells, tokens, strict=True):
+            self._keys[cell] = key = parent * _TOKENS + token
+            self._cells[key] = parent = cell
         path += cells
 
     def _refresh(self, paths: list[list[int]]) -> None:
@@ -97,17 +104,19 @@ class PrefixCache:
         np.maximum.at(self._used, cells, self._clock - np.arange(len(cells)))
 
     def _make_room(self, wanted: int, kept: list[list[int]]) -> None:
-        if (lacking := wanted - self._store.room) <= 0:
+        if wanted <= self._store.room:
             return
         spare = self._used > 0
         spare[np.fromiter(chain.from_iterable(kept), np.int64)] = False
         cells = np.flatnonzero(spare)
-        stalest = cells[self._used[cells].argsort()[:lacking]].tolist()
-        self._used[stalest] = 0
+        count = max(wanted - self._store.room, int(LEAST_SHARE_EVICTED * self.size))
+        if count < len(cells):
+            cells = cells[self._used[cells].argpartition(count)[:count]]
+        self._used[cells] = 0
+        self._store.release(stalest := cells.tolist())
         for cell in stalest:
-            del self._cells[self._keys.pop(cell)]
-        self._store.release(stalest)
-        self._prompts = {ids: path for ids, path in self._prompts.items() if path[-1] in self._keys}
+            del self._cells[self._keys[cell]]
+        self._prompts = {ids: path for ids, path in self._prompts.items() if self._used[path[-1]]}
 
 
 class Rereader(PrefixCache):

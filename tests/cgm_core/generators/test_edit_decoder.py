@@ -114,7 +114,7 @@ def test_every_candidate_has_the_probability_that_training_sees(make_model, fami
         Budget(1, 0, 0),
         Budget(40, 2, 2**16),
         Budget(4096, 12, 2**24),
-        Budget(4096, 12, 2**17, halved_above=1),
+        Budget(4096, 12, 2**17, pass_turns=2),
     ],
 )
 def test_neither_batch_nor_drafts_nor_evictions_change_an_output(make_model, budget):

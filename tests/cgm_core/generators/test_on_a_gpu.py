@@ -6,15 +6,20 @@ import pytest
 import torch
 from torch.nn.functional import scaled_dot_product_attention
 
+from cgm_core import Rewriter
 from cgm_core.generators.cgm import edit_decoder
 from cgm_core.generators.cgm.budget import Budget
 from cgm_core.generators.search.stepwise import Lesson
 from cgm_core.kernels.flash import Flash, has_flash
+from cgm_core.training.data.corpus import Corpus
+from cgm_core.training.run import train
+from schemas.recipe import Recipe
+from tests import tiny
 from tests.cgm_core.generators.test_edit_decoder import decoded, prompts_for
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
 GPU = torch.device("cuda")
-CRAMPED = Budget(4096, 12, 2**17, halved_above=1)
+CRAMPED = Budget(4096, 12, 2**17, pass_turns=2)
 
 
 @pytest.mark.parametrize("queries", [[5, 1, 130], [1, 1, 1]])
@@ -66,3 +71,20 @@ def test_the_host_waits_only_for_the_probabilities(make_model, monkeypatch, prec
     monkeypatch.setattr(edit_decoder.EditDecoder, "_start", without_waiting)
     outputs = decoded(model, prompts_for(model), CRAMPED)
     assert [one for one in outputs if isinstance(one, Exception)] == []
+
+
+def test_all_three_models_learn_the_copy_task(backbones, tmp_path):
+    names, schedule = tiny.NAMES * 8, {"lora_rank": 0, "learning_rate": 5e-3, "checks": 1}
+    recipe = Recipe(
+        sources=[{"input": "copy task", "dev_share": 0.01}],
+        verdicts=[str(tiny.write_verdicts(tmp_path / "verdicts.jsonl", names))],
+        generator=schedule | {"backbone": backbones["llama"], "prompt": "transcript", "epochs": 16},
+        gate=schedule
+        | {"backbone": backbones["bert"], "editor": True, "augmentation": {}, "epochs": 12},
+        verifier=schedule | {"enabled": True, "backbone": backbones["deberta"], "epochs": 4},
+    )
+    dialogues = tiny.numbered_dialogues(names)
+    train(recipe, Corpus.read(recipe, lambda _: dialogues), tmp_path / "model", device="cuda")
+    rewriter = Rewriter.load(tmp_path / "model", device="cuda", min_confidence=0)
+    rows = rewriter.rewrite_dialogues(tiny.numbered_dialogues(tiny.NAMES))
+    assert [own[2].rewrite for own in rows] == [f"Who is {name}?" for name in tiny.NAMES]
