@@ -33,7 +33,7 @@ SHAPES = {
     "1.7B": (2048, 8192, 24, 32, 32),
     "tiny": (16, 32, 2, 2, 1),
 }
-BATCH_SIZES = {"cpu": [8, 32], "cuda": [256, 512]}
+BATCH_SIZES = {"cpu": [8, 32], "cuda": [512]}
 
 
 def random_model(shape: str) -> CopyLM:
@@ -93,7 +93,7 @@ def main(flags: Sequence[str] | None = None) -> None:
     parser.add_argument("--turns", type=int, help="by default 32 on a CPU, and all on a GPU")
     parser.add_argument("--device", default="auto")
     parser.add_argument("--batch-sizes", type=int, nargs="+", help="of generate; the best counts")
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--rounds", type=int, default=5)
     arguments = parser.parse_args(flags)
 
     recording, device = Recording.read(), choose_device(arguments.device)

@@ -18,7 +18,7 @@ from typing import Self
 from benchmarks.decoding import follow_ups
 from cgm_core.checkpoint.backbones import describe, load_tokenizer
 from cgm_core.generators.cgm.edit_decoder import TOKENS_CONSIDERED
-from cgm_core.generators.cgm.edit_search import EditSearch, NextToken
+from cgm_core.generators.cgm.edit_search import EditSearch, Key, NextToken, token_keys
 from cgm_core.generators.search.tokens import Prompt, Segment
 from cgm_core.generators.transcript.prompter import LONGEST_PROMPT, TranscriptPrompter
 from cgm_core.text.edits import apply_edits, find_edits
@@ -58,8 +58,8 @@ def _odds_along(text: Output, wanted: Output) -> tuple[list[NextToken], NextToke
 class SteeredSearch(EditSearch):
     """Sees the odds of a model that is sure of `wanted`, in place of those that it is given."""
 
-    def __init__(self, prompt: Prompt, end_id: int, spelling, wanted: Mapping[Prompt, Output]):
-        super().__init__(prompt, end_id, spelling)
+    def __init__(self, prompt: Prompt, end_id: int, key: Key, wanted: Mapping[Prompt, Output]):
+        super().__init__(prompt, end_id, key)
         self._wanted = wanted[prompt]
         self._odds, self._lost = _odds_along(self.text, self._wanted)
 
@@ -104,7 +104,8 @@ class Recording:
 
 def _is_reachable(prompt: Prompt, output: Output, prompter: TranscriptPrompter) -> bool:
     """The search makes a few short edits, and some references need more."""
-    search = SteeredSearch(prompt, prompter.end_id, prompter.spelling, {prompt: output})
+    key = token_keys(prompter.end_id, prompter.spelling)
+    search = SteeredSearch(prompt, prompter.end_id, key, {prompt: output})
     while search.live:
         search.advance([search.draft(hypothesis, 0) for hypothesis in search.live])
     return search.finished[0].ids == output and len(output) <= prompt.max_output

@@ -1,8 +1,8 @@
 """Lists of numbers as tensors. Shapes: R rows, L the longest of them, N numbers in all."""
 
+from array import array
 from collections.abc import Iterable, Sequence
 from functools import cached_property
-from itertools import chain
 
 import numpy as np
 import torch
@@ -17,14 +17,14 @@ ROUND_ROWS, ROUND_FEW_ROWS = 64, 8
 
 def joined(rows: Iterable[Iterable[int]], device: torch.device) -> Tensor:
     """[N]"""
-    return sent(_joined(rows), device)
+    return sent(concatenated(rows), device)
 
 
 def padded(rows: Sequence[Sequence[int]], device: torch.device, *, left: bool = False) -> Tensor:
     """[R, L], filled with 0."""
     present = _present(list(map(len, rows)), left)
     table = np.zeros(present.shape, np.int64)
-    table[present] = _joined(rows)
+    table[present] = concatenated(rows)
     return sent(table, device)
 
 
@@ -73,8 +73,12 @@ def rounded_up(rows: Tensor) -> Tensor:
     return pad(rows, (0, 0, 0, spare)) if spare and rows.is_cpu else rows
 
 
-def _joined(rows: Iterable[Iterable[int]]) -> np.ndarray:
-    return np.fromiter(chain.from_iterable(rows), np.int64)
+def concatenated(rows: Iterable[Iterable[int]]) -> np.ndarray:
+    """[N], on the host. Rows that are arrays of type "q" are copied as bytes."""
+    numbers = array("q")
+    for row in rows:
+        numbers += row if isinstance(row, array) else array("q", row)
+    return np.frombuffer(numbers, np.int64)
 
 
 def _present(sizes: Sequence[int], left: bool = False) -> np.ndarray:

@@ -14,10 +14,10 @@ import torch
 from cgm_core.generators.cgm.budget import Budget
 from cgm_core.generators.cgm.codec import Codec
 from cgm_core.generators.cgm.copy_lm import CopyLM
-from cgm_core.generators.cgm.edit_search import EditSearch, NextToken
+from cgm_core.generators.cgm.edit_search import EditSearch, NextToken, token_keys
 from cgm_core.generators.cgm.heads import Memory
 from cgm_core.generators.cgm.packed import FAMILIES
-from cgm_core.generators.cgm.prefix_cache import PrefixCache, Rereader
+from cgm_core.generators.cgm.prefix_cache import Path, PrefixCache, Rereader
 from cgm_core.generators.search.tokens import Decoded, Finished, Prompt
 from cgm_core.kernels.isolation import in_isolation
 from cgm_core.kernels.tensors import Ragged, joined, padded
@@ -37,6 +37,7 @@ class Row:
 class EditDecoder:
     def __init__(self, model: CopyLM, codec: Codec, budget: Budget | None = None) -> None:
         self._model, self._codec = model, codec
+        self._key = token_keys(codec.end_id, codec.spelling)
         self._budget = budget or Budget.of(model.device)
         cells = min(self._budget.cells(model), 32 * self._budget.pass_tokens)
         self._new_cache = PrefixCache if model.lm.config.model_type in FAMILIES else Rereader
@@ -76,7 +77,7 @@ class EditDecoder:
                 if rows or self._live:
                     break
                 self._cache = self._new_cache(self._model, _cells(prompt))
-            search = EditSearch(self._waiting.popleft(), self._codec.end_id, self._codec.spelling)
+            search = EditSearch(self._waiting.popleft(), self._codec.end_id, self._key)
             rows.append(Row(search))
             self._waiting_tokens -= len(prompt.ids)
             unread += self._cache.unread(prompt.ids) + len(search.text)
@@ -118,7 +119,7 @@ class EditDecoder:
 
         return finish
 
-    def _remember(self, new: list[tuple[Row, list[int]]]) -> None:
+    def _remember(self, new: list[tuple[Row, Path]]) -> None:
         """The copy head's keys are made once for each turn."""
         if not new:
             return
@@ -137,7 +138,7 @@ class EditDecoder:
         return Memory.of(ids, segments * prompts.present, keys)
 
     def _score(
-        self, rows: list[Row], cells: list[list[int]], drafts: list[tuple[int, ...]]
+        self, rows: list[Row], cells: list[Path], drafts: list[tuple[int, ...]]
     ) -> Callable[[], Iterator[list[NextToken]]]:
         """Only the few probabilities that a search reads go to the host."""
         device, sizes = self._model.device, list(map(len, cells))

@@ -6,6 +6,7 @@ the text at most a few words on. So the rest of the turn survives, and a questio
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 from operator import itemgetter
 from os.path import commonprefix
 from typing import NamedTuple
@@ -48,14 +49,23 @@ Move = tuple[float, Hypothesis, int, int | None]
 _CHANCE = itemgetter(0)
 
 
-class EditSearch:
-    """Greedy search with a few forks. `spelling` gives a token's text."""
+# What a token is compared by: its text in any case, or None for the end token.
+Key = Callable[[int], str | None]
 
-    def __init__(self, prompt: Prompt, end_id: int, spelling: Callable[[int], str]) -> None:
-        self.prompt, self._end_id, self._spelling = prompt, end_id, spelling
+
+def token_keys(end_id: int, spelling: Callable[[int], str]) -> Key:
+    return cache(lambda token: None if token == end_id else spelling(token).casefold())
+
+
+class EditSearch:
+    """Greedy search with a few forks."""
+
+    def __init__(self, prompt: Prompt, end_id: int, key: Key) -> None:
+        self.prompt, self._end_id, self._key = prompt, end_id, key
         self.text = (*prompt.text_ids, end_id)
         self._keys = list(map(self._key, self.text))
-        self._may_edit = [self._starts_word(place) for place in range(len(self.text))]
+        # At the start of each word.
+        self._may_edit = [True] + [not (key and key[0].isalnum()) for key in self._keys[1:]]
         # By where an insert began, the place at which each word would rejoin the text.
         self._rejoining: dict[int, dict[str | None, int]] = {}
         self._spare = prompt.candidates - 1
@@ -185,13 +195,6 @@ class EditSearch:
     def _is_done(self, hypothesis: Hypothesis) -> bool:
         ids = hypothesis.ids
         return ids[-1:] == (self._end_id,) or len(ids) > self.prompt.max_output
-
-    def _starts_word(self, place: int) -> bool:
-        token = self.text[place]
-        return not place or token == self._end_id or not self._spelling(token)[:1].isalnum()
-
-    def _key(self, token: int) -> str | None:
-        return None if token == self._end_id else self._spelling(token).casefold()
 
 
 def _made(chance: float, before: Hypothesis, token: int, rejoined: int | None) -> Hypothesis:

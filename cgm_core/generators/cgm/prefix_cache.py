@@ -3,15 +3,16 @@
 One mechanism serves a dialogue's later turns, the candidates of a turn, and accepted drafts.
 """
 
+from array import array
 from collections.abc import Sequence
-from itertools import chain
+from typing import TypeAlias
 
 import numpy as np
 from torch import Tensor
 
 from cgm_core.generators.cgm.copy_lm import CopyLM
 from cgm_core.generators.cgm.packed import Cache, Feed, Pass, cell_table
-from cgm_core.kernels.tensors import padded
+from cgm_core.kernels.tensors import concatenated, padded
 
 # Finding the stalest cells takes a pass over them all, so many go at once.
 LEAST_SHARE_EVICTED = 0.1
@@ -23,6 +24,8 @@ _TOKENS = 2**24
 Ids = tuple[int, ...]
 # A prompt, and the tokens that follow it.
 Continued = tuple[Ids, Ids]
+# A sequence's cells. Each pass copies them several times, which an array makes cheap.
+Path: TypeAlias = "array[int]"
 
 
 class PrefixCache:
@@ -40,18 +43,18 @@ class PrefixCache:
         # When each cell was last used, or 0. A parent is always fresher than its child.
         self._used, self._clock = np.zeros(self.size, np.int64), 0
         # A prompt is read again in each pass of its turn, so its cells are looked up only once.
-        self._prompts: dict[Ids, list[int]] = {}
+        self._prompts: dict[Ids, Path] = {}
 
     def unread(self, prompt: Ids) -> int:
-        if path := self._follow([], prompt):
+        if path := self._follow(array("q"), prompt):
             self._prompts[prompt] = path
         return len(prompt) - len(path)
 
-    def read(self, sequences: Sequence[Continued]) -> list[list[int]]:
+    def read(self, sequences: Sequence[Continued]) -> list[Path]:
         """Each sequence's cells, after one pass over the tokens that were not cached."""
         wholes = [prompt + rest for prompt, rest in sequences]
         paths = [
-            self._follow(self._prompts.get(prompt, []).copy(), whole)
+            self._follow(array("q", self._prompts.get(prompt, ())), whole)
             for (prompt, _), whole in zip(sequences, wholes, strict=True)
         ]
         self._make_room(sum(map(len, wholes)) - sum(map(len, paths)), paths)
@@ -80,7 +83,7 @@ class PrefixCache:
             self._clear()  # the new cells were not filled
             raise
 
-    def _follow(self, path: list[int], sequence: Ids) -> list[int]:
+    def _follow(self, path: Path, sequence: Ids) -> Path:
         """Extends `path`, the cells of the sequence's start, as far as the cache goes."""
         cell = path[-1] if path else _ROOT
         for token in sequence[len(path) :]:
@@ -89,25 +92,25 @@ class PrefixCache:
             path.append(cell)
         return path
 
-    def _add(self, path: list[int], tokens: Ids) -> None:
+    def _add(self, path: Path, tokens: Ids) -> None:
         parent = path[-1] if path else _ROOT
         cells = self._store.take(len(tokens))
         for cell, token in zip(cells, tokens, strict=True):
             self._keys[cell] = key = parent * _TOKENS + token
             self._cells[key] = parent = cell
-        path += cells
+        path.fromlist(cells)
 
-    def _refresh(self, paths: list[list[int]]) -> None:
+    def _refresh(self, paths: list[Path]) -> None:
         """Times fall along each path."""
-        cells = np.fromiter(chain.from_iterable(paths), np.int64)
+        cells = concatenated(paths)
         self._clock += len(cells)
         np.maximum.at(self._used, cells, self._clock - np.arange(len(cells)))
 
-    def _make_room(self, wanted: int, kept: list[list[int]]) -> None:
+    def _make_room(self, wanted: int, kept: list[Path]) -> None:
         if wanted <= self._store.room:
             return
         spare = self._used > 0
-        spare[np.fromiter(chain.from_iterable(kept), np.int64)] = False
+        spare[concatenated(kept)] = False
         cells = np.flatnonzero(spare)
         count = max(wanted - self._store.room, int(LEAST_SHARE_EVICTED * self.size))
         if count < len(cells):
@@ -122,13 +125,15 @@ class PrefixCache:
 class Rereader(PrefixCache):
     """For a backbone whose attention cannot be packed: every call reads its sequences whole."""
 
-    def read(self, sequences: Sequence[Continued]) -> list[list[int]]:
+    def read(self, sequences: Sequence[Continued]) -> list[Path]:
         wholes = [prompt + rest for prompt, rest in sequences]
         # Padding is on the right, where causal attention never looks.
         ids = padded(wholes, self._model.device)
         self._states = self._model.read(ids, use_cache=False).last_hidden_state.flatten(0, 1)
         starts = range(0, ids.numel(), ids.shape[1])
-        return [list(range(at, at + len(one))) for at, one in zip(starts, wholes, strict=True)]
+        return [
+            array("q", range(at, at + len(one))) for at, one in zip(starts, wholes, strict=True)
+        ]
 
     def states(self, rows: Sequence[Sequence[int]]) -> Tensor:
         return self._states[cell_table(rows, self._model.device)]

@@ -9,7 +9,7 @@ import torch
 
 from cgm_core.generators.cgm.budget import Budget
 from cgm_core.generators.cgm.edit_decoder import EditDecoder
-from cgm_core.generators.cgm.edit_search import EditSearch, NextToken
+from cgm_core.generators.cgm.edit_search import EditSearch, NextToken, token_keys
 from cgm_core.generators.cgm.packed import Pass
 from cgm_core.generators.search.stepwise import Lesson
 from cgm_core.generators.search.tokens import Prompt, Segment
@@ -30,7 +30,7 @@ def searched(text, *wishes, candidates=1):
     """Runs the search for a model that wants to write each of `wishes`, the first one most."""
     text = ids_of(text)
     prompt = Prompt(text, (Segment.TEXT,) * len(text), 6, insist_below=0.9, candidates=candidates)
-    search = EditSearch(prompt, 0, WORDS.__getitem__)
+    search = EditSearch(prompt, 0, token_keys(0, WORDS.__getitem__))
 
     def odds(ids):
         chances = [0.01] * len(WORDS)
