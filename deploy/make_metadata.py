@@ -7,11 +7,12 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
+from cgm_core.checkpoint.contents import SHIPPED
 from pipelines.cli.flags import described
 from pipelines.rewrite import SETTINGS
 
 _IN_A_BUCKET = r"^gs://[^\n\r]+$"
-_CHECKPOINT = r"^(default|large|gs://[^\n\r]+)$"
+_CHECKPOINT = rf"^({'|'.join(SHIPPED)}|gs://[^\n\r]+)$"
 
 
 def metadata() -> dict[str, Any]:
