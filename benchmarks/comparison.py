@@ -23,6 +23,7 @@ from benchmarks.quality import REAL_SETS, VERDICTS, shares
 from benchmarks.ways import Sampled, Timed, Way, Ways
 from cgm_core import Turn
 from cgm_core.rewriting.outcome import Outcome
+from cgm_core.rewriting.referral import SURE_NEED
 from cgm_core.rewriting.routing import needs_llm
 from pipelines import files
 from pipelines.evaluation.blind_sheet import write_sheet
@@ -92,7 +93,8 @@ def routed(local: Sequence[Timed], llm: Sequence[Timed]) -> Iterator[Timed]:
         if not needs_llm(own.row, RewriteSettings().llm_below):
             yield own
             continue
-        is_taken = answer.row.status == "rewritten" or answer.row.reason == "llm_complete"
+        is_complete = answer.row.reason == "llm_complete" and (own.row.need or 0) < SURE_NEED
+        is_taken = answer.row.status == "rewritten" or is_complete
         yield Timed(answer.row if is_taken else own.row, own.seconds + answer.seconds)
 
 

@@ -19,6 +19,8 @@ from schemas.settings import RewriteSettings
 
 # An LLM's rewrite is withheld where the verifier finds harm likelier than not.
 LEAST_CONFIDENCE = 0.5
+# A weak LLM gives most turns back as they were, so that alone does not outweigh a need this sure.
+SURE_NEED = 0.9
 
 
 @dataclass(frozen=True)
@@ -92,7 +94,7 @@ class Referral:
         if finding.is_usable and (outcome.confidence is None or outcome.confidence >= least):
             edits = job.history.with_sources(edits)
             return replace(outcome, status="rewritten", reason=None, edits=edits)
-        if not edits and ended:
+        if not edits and ended and (job.local.need or 0.0) < SURE_NEED:
             return replace(outcome, status="unchanged", reason="llm_complete")
         if not edits or fault == COPIES_A_SECRET or job.local.status == "rewritten":
             # No row will show that this answer was withheld.

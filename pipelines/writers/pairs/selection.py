@@ -62,10 +62,10 @@ def _uncertain(
         return "not judged"
     if turn.reason == "unresolved":
         return "unresolved"
-    if turn.reason == "llm_complete":
-        return None
     if turn.need is not None:
         return None if turn.need <= max_need else "doubtfully complete"
+    if turn.reason == "llm_complete":
+        return None
     # With no gate, or in output format 1, the confidence is that nothing needed changing.
     is_sure = history.is_empty or (turn.confidence or 0) >= 1 - max_need
     return None if is_sure else "doubtfully complete"

@@ -120,6 +120,19 @@ def test_a_local_rewrite_outlives_a_bad_answer(make, llm, answer):
     assert told(row) == ("rewritten", None, "Who is Bo?", "cgm") and len(llm.asked) == 1
 
 
+@pytest.mark.parametrize(
+    ("settings", "kept"),
+    [
+        ({"llm_below": 1}, ("rewritten", None, "Who is Bo?", "cgm")),
+        ({"min_confidence": 1}, ("abstained", "low_confidence", "Who is that?", "cgm")),
+    ],
+)
+def test_an_echo_does_not_make_a_turn_in_sure_need_complete(make, llm, settings, kept):
+    llm.respond = after_the_check(lambda call: "Who is that?")
+    assert told(make(**settings).rewrite(MET_BO, "Who is that?")) == kept
+    assert len(llm.asked) == 1
+
+
 def test_another_language_goes_to_the_llm_or_is_skipped(make, llm):
     llm.respond = lambda call: "Wann wurde Michael Ende geboren?"
     rewriter = make(Faithfulness(language="en"), llm_below=0, llm_max_turns=1)
