@@ -56,7 +56,7 @@ class Ragged:
         return flat.index_select(0, self._spread).unflatten(0, self._present.shape)
 
     def unpad(self, table: Tensor) -> Tensor:
-        return table.flatten(0, 1).index_select(0, self._gather)
+        return table[:, : self._present.shape[1]].flatten(0, 1).index_select(0, self._gather)
 
     @cached_property
     def _spread(self) -> Tensor:

@@ -6,7 +6,6 @@ The numbers were chosen together, on the three sets of docs/search.md.
 import math
 from collections import defaultdict
 from collections.abc import Mapping, Set
-from functools import lru_cache
 
 import regex
 
@@ -75,9 +74,7 @@ def _salient(example: Example) -> dict[str, tuple[str, float]]:
     return {key: (term, math.sqrt(mentions[key])) for key, term in written.items()}
 
 
-# An utterance is in the history of several turns.
-@lru_cache(maxsize=4096)
-def terms_of(utterance: str) -> Mapping[str, str]:
+def terms_of(utterance: str) -> dict[str, str]:
     """By stem, as written. An id or a number is one term; a link or a placeholder is none."""
     text = "\n".join(map(spoken, utterance.split("\n")))
     terms: dict[str, str] = {}

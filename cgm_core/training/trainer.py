@@ -25,7 +25,7 @@ from schemas.recipe import Augmentation, Recipe, Source
 
 DEV_TURNS_IN_A_CHECK = {"generator": 240, "gate": 960}
 VERIFIER_BATCHES_IN_A_CHECK = 30
-SEEDS_A_ROUND = 1000
+SEED_STRIDE = 1000  # from one round to the next
 
 Report = Callable[[str, Progress], None]
 # For training, and for the dev loss.
@@ -46,16 +46,18 @@ class Trainer:
             return Progress()
         rate, kept = schedule.learning_rate or self._usual_rate(name), Progress()
         with sped_up(model, schedule.precision, schedule.frozen_layers):
-            for earlier in range(schedule.rounds):
+            for index in range(schedule.rounds):
+                is_later = index > 0
                 # The gate draws other augmentations than the generator, so their mistakes differ.
-                seed = self._recipe.seed + (name == "gate") + SEEDS_A_ROUND * earlier
+                seed = self._recipe.seed + (name == "gate") + SEED_STRIDE * index
                 batches, dev = self._batches(name, seed)
-                state = f"{name}.{earlier + 1}" if earlier else name
+                state = f"{name}.{index + 1}" if is_later else name
                 loop = Loop(model, schedule, rate, seed, self._folder / f"{state}.safetensors")
-                if earlier or self._is_inherited(name):
+                if is_later or self._is_inherited(name):
                     loop.set_baseline(dev)
-                progress = loop.run(batches, dev, partial(report, name))
-                if not (earlier and progress.was_in_vain):
+                label = f"{name} (round {index + 1})" if is_later else name
+                progress = loop.run(batches, dev, partial(report, label))
+                if not (is_later and progress.was_in_vain):
                     kept = progress
         return kept
 

@@ -1,5 +1,6 @@
 """The verifier: a cross-encoder that gives the verdict which a reader would give on a rewrite."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
@@ -23,7 +24,9 @@ from schemas.errors import CheckpointError
 from schemas.verdicts import Verdict
 
 VERDICTS: tuple[Verdict, ...] = get_args(Verdict)  # the two sound ones come first
-CPU_TURNS, GPU_TURNS = 4, 64
+CPU_TURNS = 4
+# A GPU pads each turn to the longest, and attention takes memory by the square of that.
+GPU_TOKENS = 16384
 NARROWERS = {"int8": quantise, "bf16": to_bf16_products}
 
 
@@ -93,17 +96,24 @@ class Verifier(nn.Module):
     @torch.inference_mode()
     def score(self, turns: Sequence[tuple[Example, Sequence[Sequence[Edit]]]]) -> list[list[Score]]:
         """For each turn, a score for each of its candidates' edits."""
-        size = GPU_TURNS if self.types.is_cuda else CPU_TURNS
-        scores: list[Score] = []
-        for start in range(0, len(turns), size):
-            logits = self([self.reader.read(*turn) for turn in turns[start : start + size]])
-            if logits.isnan().any():
-                raise FloatingPointError("the verifier's output is not a number")
-            sound = logits[:, :2].logsumexp(1) - logits[:, 2:].logsumexp(1)
-            good = logits[:, :2].softmax(1)[:, 0]
-            scores += map(Score, sound.tolist(), good.tolist())
-        remaining = iter(scores)
-        return [[next(remaining) for _ in candidates] for _, candidates in turns]
+        readings = [self.reader.read(*turn) for turn in turns]
+        order = sorted(range(len(readings)), key=lambda index: -readings[index].size)
+        scores: dict[int, list[Score]] = {}
+        while order:
+            longest = readings[order[0]].size
+            size = math.ceil(GPU_TOKENS / longest) if self.types.is_cuda else CPU_TURNS
+            batch, order = order[:size], order[size:]
+            made = self._scores([readings[index] for index in batch])
+            scores |= {index: [next(made) for _ in readings[index].candidates] for index in batch}
+        return [scores[index] for index in range(len(readings))]
+
+    def _scores(self, readings: Sequence[Reading]) -> Iterator[Score]:
+        logits = self(readings)
+        if logits.isnan().any():
+            raise FloatingPointError("the verifier's output is not a number")
+        sound = logits[:, :2].logsumexp(1) - logits[:, 2:].logsumexp(1)
+        good = logits[:, :2].softmax(1)[:, 0]
+        return map(Score, sound.tolist(), good.tolist())
 
 
 def _layout(reading: Reading) -> Layout:
@@ -121,7 +131,8 @@ def _bags(readings: Sequence[Reading]) -> Iterator[Sequence[int]]:
     for reading in readings:
         end += len(reading.premise.ids)
         for candidate in reading.candidates:
-            own = range(end, end := end + len(candidate.ids))
+            own = range(end, end + len(candidate.ids))
+            end = own.stop
             yield from (own[:1], [own[place] for place in _seams(candidate.types)], own)
 
 

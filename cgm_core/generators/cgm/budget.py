@@ -15,7 +15,7 @@ class Budget:
     cache_bytes: int
     # A wide backbone would otherwise cache too few turns to fill a pass.
     least_cells: int = 0
-    # With more turns than this they go in several passes, and the host searches during the next.
+    # More turns than this go in several passes, so that the host and the device work at once.
     pass_turns: int = sys.maxsize
 
     @classmethod

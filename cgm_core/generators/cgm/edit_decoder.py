@@ -90,13 +90,15 @@ class EditDecoder:
         searching = [row for row in rows if row.search.live]
         size = self._budget.draft_size(sum(len(row.search.live) for row in searching))
         passes = math.ceil(len(searching) / self._budget.pass_turns)
-        running: deque[Callable[[], None]] = deque()
-        for first in range(passes):
-            running.append(self._start(searching[first::passes], size))
-            if first:
-                running.popleft()()
-        for finish in running:
-            finish()
+        finish_earlier = None
+        for index in range(passes):
+            # The device gets its next pass before the host searches in the results of the last.
+            finish = self._start(searching[index::passes], size)
+            if finish_earlier:
+                finish_earlier()
+            finish_earlier = finish
+        if finish_earlier:
+            finish_earlier()
         return [None if row.search.live else self._outputs(row.search) for row in rows]
 
     def _start(self, rows: list[Row], draft_size: int) -> Callable[[], None]:

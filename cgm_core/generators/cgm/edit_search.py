@@ -46,7 +46,7 @@ class Hypothesis(NamedTuple):
 # A way to go on: its chance, the hypothesis, its next token, and that token's place in the text
 # unless it is inserted. Most are never taken, so they are plain tuples.
 Move = tuple[float, Hypothesis, int, int | None]
-_CHANCE = itemgetter(0)
+_chance, _token = itemgetter(0), itemgetter(2)
 
 
 # What a token is compared by: its text in any case, or None for the end token.
@@ -113,15 +113,15 @@ class EditSearch:
                 break  # nothing further on could be taken
             copied = Hypothesis(self.text[:place], copying[:place], place)
             for move in self._edit_starts(copied, row):
-                openings.append((reached * move[0], move))
-                best = max(best, reached * move[0])
+                openings.append((reached * _chance(move), move))
+                best = max(best, reached * _chance(move))
             reached *= copying[place]
-        openings.sort(key=_CHANCE, reverse=True)
+        openings.sort(key=_chance, reverse=True)
         whole = Hypothesis(self.text, copying, len(self.text))
-        self._keep(_made(*openings[0][1]) if openings else whole)
+        self._keep(_appended(*openings[0][1]) if openings else whole)
         # Half of the spare candidates are left for forks inside an insert.
         for chance, move in openings[1 : 1 + (self._spare + 1) // 2]:
-            self._fork(move, chance, openings[0][0])
+            self._fork(move, chance, best)
         for proposal in self.prompt.proposals:
             shared = min(len(commonprefix([proposal, self.text])), len(proposal) - 1)
             self._keep(Hypothesis(proposal[:shared], copying[:shared], forced=proposal))
@@ -140,11 +140,11 @@ class EditSearch:
             if self._is_in_rejoining_word(hypothesis):
                 # An inserted word may begin as a word of the text does, as 15 and 128 do.
                 inserting = hypothesis._replace(place=hypothesis.left_at, is_inserting=True)
-                moves += (move for move in self._continuations(inserting, row) if move[2] != copied)
-        moves.sort(key=_CHANCE, reverse=True)
+                moves += (m for m in self._continuations(inserting, row) if _token(m) != copied)
+        moves.sort(key=_chance, reverse=True)
         if len(moves) > 1 and not hypothesis.is_fork:
-            self._fork(moves[1], moves[1][0], moves[0][0])
-        return _made(*moves[0])
+            self._fork(moves[1], _chance(moves[1]), _chance(moves[0]))
+        return _appended(*moves[0])
 
     def _is_in_rejoining_word(self, hypothesis: Hypothesis) -> bool:
         if hypothesis.rejoined_at is None:
@@ -187,7 +187,7 @@ class EditSearch:
     def _fork(self, move: Move, chance: float, best: float) -> None:
         if self._spare and chance >= LEAST_ODDS_OF_A_FORK * best:
             self._spare -= 1
-            self._keep(_made(*move)._replace(is_fork=True))
+            self._keep(_appended(*move)._replace(is_fork=True))
 
     def _keep(self, hypothesis: Hypothesis) -> None:
         (self.finished if self._is_done(hypothesis) else self.live).append(hypothesis)
@@ -197,11 +197,12 @@ class EditSearch:
         return ids[-1:] == (self._end_id,) or len(ids) > self.prompt.max_output
 
 
-def _made(chance: float, before: Hypothesis, token: int, rejoined: int | None) -> Hypothesis:
+def _appended(chance: float, before: Hypothesis, token: int, rejoined: int | None) -> Hypothesis:
     """With one more token: the text's at `rejoined`, or else an inserted one."""
     ids, chances, place, was_inserting, left_at, rejoined_at, edits, is_fork, _ = before
     if rejoined is not None:
-        place, rejoined_at = rejoined + 1, rejoined if was_inserting else rejoined_at
+        place = rejoined + 1
+        rejoined_at = rejoined if was_inserting else rejoined_at
     elif not was_inserting:
         left_at, edits = place, edits + 1
     longer = (*ids, token), (*chances, chance)

@@ -18,8 +18,8 @@ from cgm_core.kernels.tensors import concatenated, padded
 LEAST_SHARE_EVICTED = 0.1
 
 _ROOT = -1
-# A key is parent * _TOKENS + token. Pairs would keep the garbage collector busy.
-_TOKENS = 2**24
+# A key is parent * _MOST_IDS + token. Pairs would keep the garbage collector busy.
+_MOST_IDS = 2**24
 
 Ids = tuple[int, ...]
 # A prompt, and the tokens that follow it.
@@ -46,12 +46,24 @@ class PrefixCache:
         self._prompts: dict[Ids, Path] = {}
 
     def unread(self, prompt: Ids) -> int:
+        """How many of its tokens are not cached. The cells of the rest are noted for `read`."""
         if path := self._follow(array("q"), prompt):
             self._prompts[prompt] = path
         return len(prompt) - len(path)
 
     def read(self, sequences: Sequence[Continued]) -> list[Path]:
         """Each sequence's cells, after one pass over the tokens that were not cached."""
+        try:
+            return self._read(sequences)
+        except BaseException:
+            self._clear()  # the new cells may not have been filled
+            raise
+
+    def states(self, rows: Sequence[Sequence[int]]) -> Tensor:
+        """The last hidden states [rows, longest row, H] in these cells."""
+        return self._store.read("states", cell_table(rows, self._model.device))
+
+    def _read(self, sequences: Sequence[Continued]) -> list[Path]:
         wholes = [prompt + rest for prompt, rest in sequences]
         paths = [
             self._follow(array("q", self._prompts.get(prompt, ())), whole)
@@ -67,27 +79,15 @@ class PrefixCache:
             self._prompts[prompt] = path[: len(prompt)]
         self._refresh(paths)
         if feeds:
-            self._run(feeds)
-        return paths
-
-    def states(self, rows: Sequence[Sequence[int]]) -> Tensor:
-        """The last hidden states [rows, longest row, H] in these cells."""
-        return self._store.read("states", cell_table(rows, self._model.device))
-
-    def _run(self, feeds: list[Feed]) -> None:
-        feeds.sort(key=lambda feed: feed.group)
-        try:
-            one = Pass(feeds, self._store, self._model)
+            one = Pass(sorted(feeds, key=lambda feed: feed.group), self._store, self._model)
             self._store.write("states", one.written, one.run(self._model))
-        except BaseException:
-            self._clear()  # the new cells were not filled
-            raise
+        return paths
 
     def _follow(self, path: Path, sequence: Ids) -> Path:
         """Extends `path`, the cells of the sequence's start, as far as the cache goes."""
         cell = path[-1] if path else _ROOT
         for token in sequence[len(path) :]:
-            if (cell := self._cells.get(cell * _TOKENS + token, _ROOT)) == _ROOT:
+            if (cell := self._cells.get(cell * _MOST_IDS + token, _ROOT)) == _ROOT:
                 break
             path.append(cell)
         return path
@@ -96,12 +96,13 @@ class PrefixCache:
         parent = path[-1] if path else _ROOT
         cells = self._store.take(len(tokens))
         for cell, token in zip(cells, tokens, strict=True):
-            self._keys[cell] = key = parent * _TOKENS + token
-            self._cells[key] = parent = cell
+            self._keys[cell] = key = parent * _MOST_IDS + token
+            self._cells[key] = cell
+            parent = cell
         path.fromlist(cells)
 
     def _refresh(self, paths: list[Path]) -> None:
-        """Times fall along each path."""
+        """Times fall along each path, since a parent must outlive its child."""
         cells = concatenated(paths)
         self._clock += len(cells)
         np.maximum.at(self._used, cells, self._clock - np.arange(len(cells)))

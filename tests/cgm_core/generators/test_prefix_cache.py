@@ -34,3 +34,11 @@ def test_the_stalest_sequence_gives_way_from_its_end(make_model, monkeypatch):
         cache.read([(prompt, ())])
     assert read == [*first, *second, 9, 10, 11]
     assert (cache.unread(first), cache.unread(second)) == (0, 2)
+
+
+@torch.inference_mode()
+def test_a_call_that_does_not_fit_leaves_nothing_unfilled(make_model):
+    cache = PrefixCache(make_model(), 8)
+    with pytest.raises(IndexError):
+        cache.read([((3, 4, 5), ()), ((6,) * 6, ())])
+    assert cache.unread((3, 4, 5)) == 3

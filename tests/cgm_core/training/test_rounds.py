@@ -11,7 +11,7 @@ from tests import tiny
 
 @pytest.fixture
 def trained(backbones):
-    def train(folder, rounds, rate=3e-3):
+    def train(folder, rounds, rate=3e-3, report=lambda *_: None):
         recipe = Recipe(
             sources=[{"input": "copy task", "dev_share": 0.2}],
             gate={"enabled": False},
@@ -21,7 +21,7 @@ def trained(backbones):
         corpus = Corpus.read(recipe, lambda _: tiny.numbered_dialogues(tiny.NAMES * 2))
         checkpoint = starting_point(recipe, corpus)
         folder.mkdir(exist_ok=True)
-        progress = Trainer(checkpoint, recipe, corpus, folder).train("generator", lambda *_: None)
+        progress = Trainer(checkpoint, recipe, corpus, folder).train("generator", report)
         return progress, trained_weights(checkpoint.generator)
 
     return train
@@ -29,7 +29,9 @@ def trained(backbones):
 
 def test_a_second_round_goes_on_from_the_first_resumed_or_not(trained, tmp_path):
     first, _ = trained(tmp_path / "resumed", 1)
-    second, weights = trained(tmp_path / "resumed", 2)
+    labels = set()
+    second, weights = trained(tmp_path / "resumed", 2, report=lambda label, _: labels.add(label))
+    assert labels == {"generator", "generator (round 2)"}
     assert second.best_dev_loss < first.best_dev_loss
     torch.testing.assert_close(trained(tmp_path / "unbroken", 2)[1], weights)
 
