@@ -45,7 +45,7 @@ def find_context(
     barred = {word for secret in secrets for word in plain_words(secret)}
     own = terms_of(example.text)
     # A long turn says more for itself.
-    scale = same_domain * (SHORT / (len(own) + 1)) ** 0.25
+    scale = math.sqrt(same_domain * SHORT / (len(own) + 1))
     terms = []
     for key, (term, salience) in _salient(example).items():
         words = plain_words(term)

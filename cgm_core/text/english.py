@@ -156,7 +156,7 @@ ORDER_TO_A_MODEL = _pattern(
 REPLYING = _pattern(
     r"\b(?:sorry|apologi[sz]e|unfortunately|as an? (?:ai|language model|assistant)"
     r"|here(?: is| are|['’]s)|(?:happy|glad) to|do you mean|would you like|shall i"
-    r"|let me)\b|^\W*(?:yes|no|sure|certainly|of course)\b"
+    r"|let me|please|may i|thank(?:s| you) for)\b|^\W*(?:yes|no|sure|certainly|of course)\b"
 )
 
 NAME = regex.compile(

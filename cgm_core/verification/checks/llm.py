@@ -11,7 +11,7 @@ MOST_WORDS_ADDED = 40
 
 
 def replied(change: Change) -> Iterator[str]:
-    """None of the turn's own words is left, or it gains an apology or a long passage."""
+    """None of the turn's own words is left, or it gains a courtesy, a question or a passage."""
     text, rewrite = change.text, change.rewrite
     before, after = plain_words(text), plain_words(rewrite)
     without_pointers = english.POINTING_WORD.sub(" ", english.LIST_POSITION.sub(" ", text))
@@ -21,6 +21,7 @@ def replied(change: Change) -> Iterator[str]:
         (own and own.isdisjoint(after))
         or len(after) - len(before) > MOST_WORDS_ADDED
         or len(english.REPLYING.findall(rewrite)) > len(english.REPLYING.findall(text))
+        or (text.rstrip().endswith((".", "!")) and rewrite.count("?") > text.count("?"))
         or (before[:1] != after[:1] and opens_asking(text) and not opens_asking(rewrite))
     ):
         yield ""

@@ -20,12 +20,12 @@ def test_the_editors_choice_leads_as_far_as_the_turn_needs_it():
 
 def test_a_weight_is_as_the_docs_define_it():
     # The turn has one term, and "Frank" is in the last utterance alone.
-    expected = 0.9 * (4 / 2) ** 0.25 * (0.4 * 0.5**2 * 0.8 + 0.1 * 1)
+    expected = (0.9 * 4 / 2) ** 0.5 * (0.4 * 0.5**2 * 0.8 + 0.1 * 1)
     assert weights(DUNE, 0.5, 0.9, {"frank": 0.8})["Frank"] == pytest.approx(expected, abs=1e-3)
 
 
 def test_another_domain_and_an_empty_history_give_nothing():
-    assert weights(DUNE, same_domain=0.01) == weights(Example((), "Hello")) == {}
+    assert weights(DUNE, same_domain=0.005) == weights(Example((), "Hello")) == {}
 
 
 def test_ids_are_whole_and_what_cannot_be_searched_for_is_left_out():
