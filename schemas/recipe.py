@@ -45,7 +45,7 @@ class Schedule(Settings):
     batch_size: int = Field(8, ge=1)
     epochs: float = Field(2.0, gt=0)
     max_steps: int | None = Field(None, ge=1)
-    rounds: int = Field(1, ge=1, description="runs of the schedule, each on new draws of data")
+    rounds: int = Field(1, ge=1, description="runs of the schedule, whose weights are averaged")
     decay_share: float = Field(1.0, gt=0, le=1, description="of the steps, as the rate falls to 0")
     checks: int = Field(6, ge=1, description="how often the dev loss is measured")
     precision: Literal["auto", "fp32", "bf16", "int8"] = Field(

@@ -6,6 +6,9 @@ from pathlib import Path
 from random import Random
 from typing import Any
 
+from torch import Tensor
+
+from cgm_core.checkpoint.weights import set_trained_weights, trained_weights
 from cgm_core.gate.classifier import length
 from cgm_core.generators.editor.editor import Editor
 from cgm_core.generators.transcript.network import TranscriptCGM
@@ -40,26 +43,32 @@ class Trainer:
         self._config, self._folder = checkpoint.config, folder
 
     def train(self, name: str, report: Report) -> Progress:
-        """The progress of the round whose weights are kept."""
+        """Several rounds leave the mean of their weights, which rewrites better than the last's."""
         model, schedule = self._checkpoint.models[name], getattr(self._recipe, name)
         if not self._is_trained(name):
             return Progress()
-        rate, kept = schedule.learning_rate or self._usual_rate(name), Progress()
         with sped_up(model, schedule.precision, schedule.frozen_layers):
-            for index in range(schedule.rounds):
-                is_later = index > 0
-                # The gate draws other augmentations than the generator, so their mistakes differ.
-                seed = self._recipe.seed + (name == "gate") + SEED_STRIDE * index
-                batches, dev = self._batches(name, seed)
-                state = f"{name}.{index + 1}" if is_later else name
-                loop = Loop(model, schedule, rate, seed, self._folder / f"{state}.safetensors")
-                if is_later or self._is_inherited(name):
-                    loop.set_baseline(dev)
-                label = f"{name} (round {index + 1})" if is_later else name
-                progress = loop.run(batches, dev, partial(report, label))
-                if not (is_later and progress.was_in_vain):
-                    kept = progress
-        return kept
+            if schedule.rounds == 1:
+                return self._round(name, 1, report)
+            mean: dict[str, Tensor] = {}
+            for number in range(1, schedule.rounds + 1):
+                progress = self._round(name, number, report)
+                for key, weight in trained_weights(model).items():
+                    mean[key] = mean.get(key, 0) + weight / schedule.rounds
+            set_trained_weights(model, mean, self._folder)
+        return progress
+
+    def _round(self, name: str, number: int, report: Report) -> Progress:
+        model, schedule = self._checkpoint.models[name], getattr(self._recipe, name)
+        # The gate draws other augmentations than the generator, so that their mistakes differ.
+        seed = self._recipe.seed + (name == "gate") + SEED_STRIDE * (number - 1)
+        batches, dev = self._batches(name, seed)
+        rate = schedule.learning_rate or self._usual_rate(name)
+        label = f"{name} (round {number})" if number > 1 else name
+        loop = Loop(model, schedule, rate, seed, self._folder / f"{label}.safetensors")
+        if number == 1 and self._is_inherited(name):
+            loop.set_baseline(dev)
+        return loop.run(batches, dev, partial(report, label))
 
     def _is_trained(self, name: str) -> bool:
         if name == "verifier":

@@ -86,8 +86,15 @@ def _numbers_that_point_back(change: Change) -> list[tuple[int, int]]:
     matches = list(english.COUNTED.finditer(change.text))
     positions = list(english.LIST_POSITION.finditer(change.text))
     if positions and any(len(_LIST_MARK.findall(said)) > 1 for said in change.history):
-        matches += positions
+        matches += (one for one in positions if _may_be_a_choice(one, change))
     return [match.span() for match in matches]
+
+
+def _may_be_a_choice(position: regex.Match[str], change: Change) -> bool:
+    """A number alone may be a count or a move, unless the last utterance has an item with it."""
+    if plain_words(change.text)[0] != (number := position["place"]) or not number.isdigit():
+        return True
+    return any(number in plain_words(mark) for mark in _LIST_MARK.findall(change.history[-1]))
 
 
 def _lost(change: Change) -> list[str]:

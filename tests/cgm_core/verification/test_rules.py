@@ -208,6 +208,12 @@ REFUND = "The refund for order KX-90417 from Nandos is ready."
         (REFUND, "When is it due?", "Where is the refund due?", "swaps a word: when"),
         (REFUND, "Where is it?", "Where is the parcel?", "adds what was not said: parcel"),
         (REFUND, "Send 2 of it", "Send the refund", "alters what must stay exact: 2"),
+        (
+            "Play chess: | 1 | 2 | 3 | Your move.",
+            "2",
+            "Play chess",
+            "alters what must stay exact: 2",
+        ),
         (REFUND, "Use number 2", "Use Nandos", "alters what must stay exact: 2"),
         (REFUND, "send it when its working", "send the refund when it working", "cuts a word: its"),
         (REFUND, "it's late", "the refund late", "cuts a word: it's"),
@@ -252,3 +258,8 @@ def test_only_the_ends_of_a_huge_utterance_count_as_said():
         is_acceptable(example, f"Fix the {w}", ENGLISH) for w in ("parser", "lexer", "linker")
     ]
     assert passed == [True, False, True]
+
+
+def test_a_number_alone_is_no_choice_from_an_earlier_list():
+    example = Example((TRAINS, "The late one", "How many seats?"), "2")
+    assert str(find_fault(example, "Valley Express", ENGLISH)) == "alters what must stay exact: 2"
