@@ -24,7 +24,7 @@ class Budget:
         if device.type == "cuda":
             memory = torch.cuda.get_device_properties(device).total_memory
             return cls(pass_tokens=16384, draft_tokens=6, cache_bytes=memory // 4, pass_turns=256)
-        return cls(pass_tokens=768, draft_tokens=2, cache_bytes=240 * 2**20, least_cells=2048)
+        return cls(pass_tokens=768, draft_tokens=2, cache_bytes=240 * 2**20, least_cells=1280)
 
     def draft_size(self, rows: int) -> int:
         """With few rows the pass itself is the cost, so a longer draft comes nearly free."""
