@@ -48,8 +48,6 @@ class Trainer:
         if not self._is_trained(name):
             return Progress()
         with sped_up(model, schedule.precision, schedule.frozen_layers):
-            if schedule.rounds == 1:
-                return self._round(name, 1, report)
             mean: dict[str, Tensor] = {}
             for number in range(1, schedule.rounds + 1):
                 progress = self._round(name, number, report)

@@ -19,7 +19,7 @@ from cgm_core.generators.cgm.network import CGM
 from cgm_core.generators.cgm.packed import Cache, Feed, Pass, cell_table
 from cgm_core.generators.search.tokens import Decoded, Finished, Prompt
 from cgm_core.kernels.isolation import in_isolation
-from cgm_core.kernels.tensors import padded, presence
+from cgm_core.kernels.tensors import Ragged, padded
 
 Choices = list[tuple[int, float]]
 
@@ -143,8 +143,8 @@ class SpeculativeDecoder:
         ids, segments, cells = self._prompt_tables([row for row, _ in new])
         spans = [range(start, start + len(row.prompt.ids)) for row, start in new]
         keys = self._model.remember(hidden[padded(spans, ids.device)], ids, segments).keys
-        own = presence(spans, ids.device)
-        self._cache.write("head", cells[own], keys[own])
+        unpad = Ragged(list(map(len, spans)), ids.device).unpad
+        self._cache.write("head", unpad(cells), unpad(keys))
 
     def _prompt_tables(self, rows: Sequence[Row]) -> tuple[Tensor, Tensor, Tensor]:
         """Ids, segments and cells, each [rows, longest prompt]."""
